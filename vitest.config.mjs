@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     environment: 'node',
-    globalSetup: 'tests/unit/build-command.ts',
+    globalSetup: 'tests/unit/support/build-command.ts',
     // Some tests start processes, which is slow on a busy machine.
     testTimeout: 30_000,
     include: ['tests/unit/**/*.test.ts']

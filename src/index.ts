@@ -19,14 +19,14 @@ import { IStatusBar } from '@jupyterlab/statusbar';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
 
 import { loadProbeSources } from './kernel/delivery';
-import { browserState } from './lab/browser-state';
-import { addCommands } from './lab/commands';
+import { browserState } from './lab/model/browser-state';
+import { addCommands } from './lab/controls/commands';
 import { Notebooks } from './lab/notebooks';
 import { OverviewSidebar } from './lab/overview/sidebar';
-import { Preferences } from './lab/preferences';
+import { Preferences } from './lab/model/preferences';
 import { announceServerRuns, serverRunsCells } from './lab/server-execution';
-import { CellMeterStatus } from './lab/status';
-import { CellMeterToolbar } from './lab/toolbar';
+import { CellMeterStatus } from './lab/controls/status';
+import { CellMeterToolbar } from './lab/controls/toolbar';
 import { ICellMeter } from './tokens';
 
 const PLUGIN_ID = 'cellmeter:plugin';

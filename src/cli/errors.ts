@@ -1,5 +1,5 @@
 // How the command fails: with one plain line on standard error.
-import { plainText } from './terminal';
+import { plainText } from './output/terminal';
 
 /** A failure whose message says all. Status 1 is a verdict, and 2 bad usage or input. */
 export class CliError extends Error {

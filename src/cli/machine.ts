@@ -11,7 +11,7 @@ import { osInfo } from 'systeminformation/os-info';
 
 import { MB } from '../core/format';
 import { numberOrNull } from '../core/json';
-import type { IMachine, IMachineGpu } from '../core/run-info';
+import type { IMachine, IMachineGpu } from './notebook/run-info';
 import { unlessAborted } from './waiting';
 
 /** Within 200 ms, systeminformation repeats its last answer. */

@@ -1,8 +1,8 @@
 import { UUID } from '@lumino/coreutils';
 
 import { sourceHash } from '../core/hash';
-import type { ProbeClient } from './probe';
-import type { RunLog } from './runs';
+import type { ProbeClient } from './probe-client';
+import type { RunLog } from './run-log';
 
 /** The longest that a run is held back for a probe that is not there yet, and for one that is. */
 const STARTING_PATIENCE_MS = 15_000;

@@ -2,7 +2,7 @@ import type { IDisposable } from '@lumino/disposable';
 import { Poll } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
 
-import type { RunChange, RunLog } from './runs';
+import type { RunChange, RunLog } from './run-log';
 
 const INTERVAL_MS = 333;
 /** The watcher has no curve of a run that is quicker than this. */

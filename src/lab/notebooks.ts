@@ -10,10 +10,10 @@ import type { CommandRegistry } from '@lumino/commands';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import type { ICellMeter } from '../tokens';
-import { kernelProblem } from './menu';
-import { NotebookMeter } from './model';
-import { announceSeed } from './seed';
-import { StripTracker } from './strips';
+import { kernelProblem } from './controls/menu';
+import { NotebookMeter } from './model/notebook-meter';
+import { announceSeed } from './controls/seed';
+import { StripTracker } from './strip/tracker';
 
 /** Gives each open notebook its meter, and each view of it its strips. */
 export class Notebooks implements ICellMeter {

@@ -8,20 +8,20 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { findingText } from '../../src/cli/check/finding-text';
 import { conditionWarnings } from '../../src/cli/diff/conditions';
 import { diffGrid } from '../../src/cli/diff/diff-grid';
-import { rankingTable } from '../../src/cli/ranking-table';
+import { rankingTable } from '../../src/cli/output/ranking-table';
 import { reportOf } from '../../src/cli/report/content';
 import { csvReport, jsonReport } from '../../src/cli/report/data';
 import { htmlReport } from '../../src/cli/report/html';
 import { markdownReport } from '../../src/cli/report/markdown';
-import { BudgetError, storedBudgets } from '../../src/core/budgets';
-import { checkBudgets } from '../../src/core/check';
+import { BudgetError, storedBudgets } from '../../src/cli/check/budgets';
+import { checkBudgets } from '../../src/cli/check/findings';
 import { compareRuns } from '../../src/core/compare';
-import { diffNotebooks } from '../../src/core/diff';
-import { faultsOf } from '../../src/core/faults';
+import { diffNotebooks } from '../../src/cli/diff/differences';
+import { faultsOf } from '../../src/cli/notebook/faults';
 import { rowsOf } from '../../src/core/figures';
 import { columns, duration, MB, megabytes } from '../../src/core/format';
 import { sourceHash } from '../../src/core/hash';
-import { measureNotebook } from '../../src/core/measured-notebook';
+import { measureNotebook } from '../../src/cli/notebook/measured-notebook';
 import { isSeed, parseSeed } from '../../src/core/options';
 import { Pictures } from '../../src/core/picture';
 import { Standings } from '../../src/core/ranking';
@@ -33,10 +33,10 @@ import {
   withFields
 } from '../../src/core/stored';
 import { COLUMNS } from '../../src/core/table';
-import { parseDuration, parsePercent, parseSize } from '../../src/core/units';
+import { parseDuration, parsePercent, parseSize } from '../../src/cli/units';
 import { readCards, readHoldings } from '../../src/kernel/inspection';
 import { readMessage } from '../../src/kernel/messages';
-import { KernelMeter } from '../../src/kernel/meter';
+import { KernelMeter } from '../../src/kernel/kernel-meter';
 import {
   anyJson,
   cellMetadata,
@@ -50,8 +50,8 @@ import {
   validRecord,
   watcherAnswer
 } from '../../ui-tests/specs/support/generated';
-import { record } from './examples';
-import { card, plainCell } from './notebooks';
+import { record } from './support/examples';
+import { card, plainCell } from './support/notebooks';
 
 vi.setConfig({ testTimeout: scaled(30_000) });
 

@@ -1,21 +1,21 @@
 // Dask's workers in tables, rankings, saved notebooks and budgets.
 import { describe, expect, it } from 'vitest';
 
-import { storedBudgets } from '../../src/core/budgets';
-import { checkBudgets } from '../../src/core/check';
-import { codeCellsOf } from '../../src/core/code-cell';
+import { storedBudgets } from '../../src/cli/check/budgets';
+import { checkBudgets } from '../../src/cli/check/findings';
+import { codeCellsOf } from '../../src/cli/notebook/code-cell';
 import { MB } from '../../src/core/format';
-import { peaksOf } from '../../src/core/peaks';
+import { peaksOf } from '../../src/cli/notebook/peaks';
 import { Pictures } from '../../src/core/picture';
-import { printedRecord } from '../../src/core/printed';
+import { printedRecord } from '../../src/cli/notebook/printed';
 import { Standings } from '../../src/core/ranking';
 import { type IRecord, isRecord, type IWorkers } from '../../src/core/record';
 import { forStoring } from '../../src/core/stored';
 import { tableRow } from '../../src/core/table';
 import { withWatched } from '../../src/core/watched';
-import { rankingGrid } from '../../src/cli/ranking-grid';
-import { formats, record } from './examples';
-import { measured, measuredCell, plainCell, stdout } from './notebooks';
+import { rankingGrid } from '../../src/cli/output/ranking-grid';
+import { formats, record } from './support/examples';
+import { measured, measuredCell, plainCell, stdout } from './support/notebooks';
 
 const example = (name: string) =>
   formats.records.find(each => each.name === name)!;

@@ -5,7 +5,7 @@ import {
   type IBudgets,
   misplacedBudget,
   storedBudgets
-} from '../../core/budgets';
+} from './budgets';
 import { isObject } from '../../core/json';
 import { METADATA_KEY } from '../../core/stored';
 import { CliError } from '../errors';

@@ -1,11 +1,11 @@
-import type { IBudgets } from '../../core/budgets';
-import { checkBudgets, isPass } from '../../core/check';
-import { isFailure } from '../../core/faults';
+import type { IBudgets } from './budgets';
+import { checkBudgets, isPass } from './findings';
+import { isFailure } from '../notebook/faults';
 import { CliError } from '../errors';
-import { readMeasured } from '../measured-file';
-import { printResult } from '../messages';
-import { type Colour, coloursFor, plainText } from '../terminal';
-import { counted, faultText, printedNotes } from '../wording';
+import { readMeasured } from '../notebook/measured-file';
+import { printResult } from '../output/messages';
+import { type Colour, coloursFor, plainText } from '../output/terminal';
+import { counted, faultText, printedNotes } from '../output/wording';
 import { cellBudgetsOf } from './cell-budgets';
 import { findingText } from './finding-text';
 

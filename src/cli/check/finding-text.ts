@@ -1,10 +1,10 @@
-import type { IFinding } from '../../core/check';
+import type { IFinding } from './findings';
 import { WORKERS } from '../../core/figures';
 import { duration, MB } from '../../core/format';
-import type { IPeak } from '../../core/peaks';
-import { PRINTED_GPU_NOTE } from '../../core/printed';
+import type { IPeak } from '../notebook/peaks';
+import { PRINTED_GPU_NOTE } from '../notebook/printed';
 import { reasonText } from '../../core/reasons';
-import { cellList, counted, sizeText } from '../wording';
+import { cellList, counted, sizeText } from '../output/wording';
 
 export function findingText(finding: IFinding): string {
   const { position, name, peak } = finding;

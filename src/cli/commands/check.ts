@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
-import type { IBudgets } from '../../core/budgets';
-import { size, time } from '../typed-options';
+import type { IBudgets } from '../check/budgets';
+import { size, time } from './typed-options';
 
 export function addCheck(program: Command): void {
   program

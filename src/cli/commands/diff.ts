@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { percent } from '../typed-options';
+import { percent } from './typed-options';
 
 export function addDiff(program: Command): void {
   program

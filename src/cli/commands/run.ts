@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 
 import { MAX_SEED, parseSeed } from '../../core/options';
-import { parseDuration } from '../../core/units';
+import { parseDuration } from '../units';
 import type { IRunOptions } from '../run/run';
 
 /** About 24 days, past which a timer would fire at once. */

@@ -1,7 +1,7 @@
-import { machineDifferences, wasLoaded, wasShort } from '../../core/machines';
-import { peaksOf } from '../../core/peaks';
-import type { IMeasuredFile } from '../measured-file';
-import { sizeText } from '../wording';
+import { machineDifferences, wasLoaded, wasShort } from './machines';
+import { peaksOf } from '../notebook/peaks';
+import type { IMeasuredFile } from '../notebook/measured-file';
+import { sizeText } from '../output/wording';
 
 /** Reasons, other than their code, for two runs to differ. */
 export function conditionWarnings(

@@ -5,13 +5,13 @@ import {
   type IDifference,
   type INotebookDiff,
   isUnknown
-} from '../../core/diff';
+} from './differences';
 import { duration, MB, UNKNOWN } from '../../core/format';
-import type { INotebookCell } from '../../core/measured-notebook';
+import type { INotebookCell } from '../notebook/measured-notebook';
 import { firstLine } from '../../core/table';
-import { gridOf, type IColumnOf, type IGrid } from '../grid';
-import type { Colour } from '../terminal';
-import { sizeText } from '../wording';
+import { gridOf, type IColumnOf, type IGrid } from '../output/grid';
+import type { Colour } from '../output/terminal';
+import { sizeText } from '../output/wording';
 
 const WHOLE = { cpu: 'CPU peak', gpu: 'GPU peak', time: 'time' };
 const OF_CELL = { cpu: 'needed', gpu: 'GPU needed', time: 'time' };

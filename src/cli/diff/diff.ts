@@ -1,10 +1,10 @@
-import { diffNotebooks, type INotebookDiff, isUnknown } from '../../core/diff';
-import { type IFault, isFailure } from '../../core/faults';
-import { readMeasured } from '../measured-file';
-import { printResult, printWarning } from '../messages';
-import { coloursFor } from '../terminal';
-import { terminalTable } from '../terminal-table';
-import { counted, faultText, printedNotes } from '../wording';
+import { diffNotebooks, type INotebookDiff, isUnknown } from './differences';
+import { type IFault, isFailure } from '../notebook/faults';
+import { readMeasured } from '../notebook/measured-file';
+import { printResult, printWarning } from '../output/messages';
+import { coloursFor } from '../output/terminal';
+import { terminalTable } from '../output/terminal-table';
+import { counted, faultText, printedNotes } from '../output/wording';
 import { conditionWarnings } from './conditions';
 import { diffGrid, isNews } from './diff-grid';
 

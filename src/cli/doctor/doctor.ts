@@ -6,7 +6,7 @@ import { startPrivateServer } from '../jupyter/private-server';
 import type { IServer } from '../jupyter/server';
 import { describeMachine, measureLoad } from '../machine';
 import { catchStopSignals } from '../signals';
-import { counted } from '../wording';
+import { counted } from '../output/wording';
 import { type IFinding, sectionText } from './findings';
 import {
   installationFindings,

@@ -1,4 +1,4 @@
-import { coloursFor, plainText } from '../terminal';
+import { coloursFor, plainText } from '../output/terminal';
 
 /** A fact, with what to do about it if it is a problem. */
 export interface IFinding {

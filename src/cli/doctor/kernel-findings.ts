@@ -4,7 +4,7 @@ import { reasonText } from '../../core/reasons';
 import type { IReason, IRecord } from '../../core/record';
 import { type ICard, readCards } from '../../kernel/inspection';
 import { messageOf } from '../errors';
-import { MeteredKernel } from '../jupyter/kernel';
+import { MeteredKernel } from '../jupyter/metered-kernel';
 import type { IKernelspec } from '../jupyter/kernelspecs';
 import type { IServer } from '../jupyter/server';
 import { unlessAborted } from '../waiting';

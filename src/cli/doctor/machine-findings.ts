@@ -1,5 +1,5 @@
 import { megabytes, UNKNOWN } from '../../core/format';
-import type { IMachine } from '../../core/run-info';
+import type { IMachine } from '../notebook/run-info';
 import type { IFinding } from './findings';
 
 export function machineFindings(machine: IMachine): IFinding[] {

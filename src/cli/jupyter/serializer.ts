@@ -2,7 +2,7 @@
 import { type KernelMessage, ServerConnection } from '@jupyterlab/services';
 
 import type { JsonObject } from '../../core/json';
-import { parseExact } from '../json-numbers';
+import { parseExact } from '../notebook/json-numbers';
 
 const DISPLAYS = ['display_data', 'update_display_data', 'execute_result'];
 /** After the channel, the header, the parent's header and the metadata. */

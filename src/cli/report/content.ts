@@ -2,18 +2,18 @@
 import { basename } from 'node:path';
 
 import { duration, MB } from '../../core/format';
-import type { IRecordedCell } from '../../core/measured-notebook';
-import { type IPeak, peaksOf } from '../../core/peaks';
+import type { IRecordedCell } from '../notebook/measured-notebook';
+import { type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
-import type { IMachine } from '../../core/run-info';
-import type { IMeasuredFile } from '../measured-file';
+import type { IMachine } from '../notebook/run-info';
+import type { IMeasuredFile } from '../notebook/measured-file';
 import {
   cellList,
   counted,
   faultText,
   printedNotes,
   sizeText
-} from '../wording';
+} from '../output/wording';
 
 export interface IReport {
   title: string;

@@ -1,7 +1,7 @@
 // The formats for programs. A terminal may show them too, and must not obey them.
 import { toCsv } from '../../core/csv';
 import { firstLine, type IMeasuredCell, tableRow } from '../../core/table';
-import { plainText, UNSAFE } from '../terminal';
+import { plainText, UNSAFE } from '../output/terminal';
 
 /** One object on each line. */
 export function jsonReport(cells: IMeasuredCell[]): string {

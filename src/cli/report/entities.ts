@@ -1,4 +1,4 @@
-import { plainText } from '../terminal';
+import { plainText } from '../output/terminal';
 
 /** One line of text, with the characters that `markup` matches as numeric entities. */
 export function withEntities(text: string, markup: RegExp): string {

@@ -1,5 +1,5 @@
 // One page that needs nothing else: no script, and no request.
-import type { IRecordedCell } from '../../core/measured-notebook';
+import type { IRecordedCell } from '../notebook/measured-notebook';
 import { type IPicture, Pictures } from '../../core/picture';
 import { firstLine } from '../../core/table';
 import {
@@ -7,8 +7,8 @@ import {
   ranked,
   rankedByText,
   rankingGrid
-} from '../ranking-grid';
-import { sizeText } from '../wording';
+} from '../output/ranking-grid';
+import { sizeText } from '../output/wording';
 import type { IReport } from './content';
 import { withEntities } from './entities';
 import { STYLE } from './html-style';

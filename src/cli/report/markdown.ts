@@ -1,6 +1,6 @@
-import type { IGrid } from '../grid';
-import { ranked, rankedByText, rankingGrid } from '../ranking-grid';
-import { plainText } from '../terminal';
+import type { IGrid } from '../output/grid';
+import { ranked, rankedByText, rankingGrid } from '../output/ranking-grid';
+import { plainText } from '../output/terminal';
 import type { IReport } from './content';
 import { withEntities } from './entities';
 

@@ -1,8 +1,8 @@
 import type { Format } from '../commands/report';
-import { readMeasured } from '../measured-file';
-import { printResult, printWarning } from '../messages';
-import { rankingTable } from '../ranking-table';
-import { coloursFor, plainText } from '../terminal';
+import { readMeasured } from '../notebook/measured-file';
+import { printResult, printWarning } from '../output/messages';
+import { rankingTable } from '../output/ranking-table';
+import { coloursFor, plainText } from '../output/terminal';
 import { type IReport, reportOf } from './content';
 import { csvReport, jsonReport } from './data';
 import { htmlReport } from './html';

@@ -3,7 +3,7 @@ import { PromiseDelegate } from '@lumino/coreutils';
 
 import { type JsonObject, numberOrNull, stringOrNull } from '../../core/json';
 import { exactContentOf } from '../jupyter/serializer';
-import type { ITask } from './notebook';
+import type { ITask } from './notebook-edits';
 import type { OutputRecorder } from './outputs';
 
 const RATE_LIMIT_NOTICE = /^IOPub (data|message) rate exceeded/;

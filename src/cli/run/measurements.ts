@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PromiseDelegate } from '@lumino/coreutils';
 
 import type { IRecord } from '../../core/record';
-import type { KernelMeter } from '../../kernel/meter';
-import type { IProgress, RunChange } from '../../kernel/runs';
+import type { KernelMeter } from '../../kernel/kernel-meter';
+import type { IProgress, RunChange } from '../../kernel/run-log';
 import { unreadRecord } from '../../kernel/stopwatch';
 
 const DEATH_POLLS = 30;

@@ -6,7 +6,7 @@ import type { INotebookContent } from '@jupyterlab/nbformat';
 import writeFileAtomic from 'write-file-atomic';
 
 import { CliError, messageOf } from '../errors';
-import { stringifyExact } from '../json-numbers';
+import { stringifyExact } from '../notebook/json-numbers';
 
 const CAUSES: Record<string, string | undefined> = {
   ENOENT: 'its folder does not exist',

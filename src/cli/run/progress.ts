@@ -3,11 +3,11 @@ import cliTruncate from 'cli-truncate';
 import { rowsOf } from '../../core/figures';
 import { duration, megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
-import type { IProgress } from '../../kernel/runs';
-import { warningText } from '../messages';
-import { isFancy, plainText } from '../terminal';
-import { compactFigures } from '../wording';
-import type { ITask } from './notebook';
+import type { IProgress } from '../../kernel/run-log';
+import { warningText } from '../output/messages';
+import { isFancy, plainText } from '../output/terminal';
+import { compactFigures } from '../output/wording';
+import type { ITask } from './notebook-edits';
 import { quoted } from './wording';
 
 const ERASE_LINE = '\r\x1b[K';

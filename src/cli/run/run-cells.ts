@@ -3,7 +3,7 @@ import { rowsOf } from '../../core/figures';
 import { reasonText } from '../../core/reasons';
 import type { IRecord } from '../../core/record';
 import { CliError } from '../errors';
-import { type ITask, storeRecord } from './notebook';
+import { type ITask, storeRecord } from './notebook-edits';
 import type { Progress } from './progress';
 import { type IOutcome, Runner } from './runner';
 import { failureText, lossText } from './wording';

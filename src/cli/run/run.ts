@@ -4,9 +4,9 @@ import path from 'node:path';
 
 import type { INotebookContent } from '@jupyterlab/nbformat';
 
-import { measureNotebook } from '../../core/measured-notebook';
+import { measureNotebook } from '../notebook/measured-notebook';
 import { reasonText } from '../../core/reasons';
-import type { IMachine } from '../../core/run-info';
+import type { IMachine } from '../notebook/run-info';
 import {
   METADATA_KEY,
   type SeedOptions,
@@ -15,17 +15,17 @@ import {
 import { cellBudgetsOf } from '../check/cell-budgets';
 import { CliError } from '../errors';
 import { exitSoon, silenceKernelClient } from '../jupyter/client-noise';
-import { MeteredKernel } from '../jupyter/kernel';
+import { MeteredKernel } from '../jupyter/metered-kernel';
 import { chooseKernelspec, listKernelspecs } from '../jupyter/kernelspecs';
 import { startPrivateServer } from '../jupyter/private-server';
 import { reachServer } from '../jupyter/remote-server';
 import type { IServer } from '../jupyter/server';
 import { describeMachine, measureLoad } from '../machine';
-import { readNotebookToRewrite } from '../notebook-file';
-import { rankingTable } from '../ranking-table';
+import { readNotebookToRewrite } from '../notebook/notebook-file';
+import { rankingTable } from '../output/ranking-table';
 import { catchStopSignals } from '../signals';
 import { unlessAborted } from '../waiting';
-import { type ITask, prepare, storeRun } from './notebook';
+import { type ITask, prepare, storeRun } from './notebook-edits';
 import { checkOutput, writeNotebook } from './output-file';
 import { Progress } from './progress';
 import { runCells } from './run-cells';

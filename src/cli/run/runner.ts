@@ -1,10 +1,10 @@
 import type { IRecord } from '../../core/record';
-import type { MeteredKernel } from '../jupyter/kernel';
+import type { MeteredKernel } from '../jupyter/metered-kernel';
 import type { IStopRequests } from '../signals';
 import { unlessAborted } from '../waiting';
 import { Execution } from './execution';
 import { Measurements } from './measurements';
-import type { ITask } from './notebook';
+import type { ITask } from './notebook-edits';
 import { OutputRecorder } from './outputs';
 import type { Progress } from './progress';
 

@@ -7,7 +7,7 @@ import { stringOrNull } from '../../core/json';
 import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
 import { firstLine } from '../../core/table';
-import { plainText } from '../terminal';
+import { plainText } from '../output/terminal';
 import type { IOutcome } from './runner';
 
 const QUOTE_WIDTH = 60;

@@ -4,7 +4,7 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 import { megabytes } from '../../core/format';
 import { reasonText } from '../../core/reasons';
 import type { ICard, ICards } from '../../kernel/inspection';
-import { sizeText } from '../views/amounts';
+import { sizeText } from '../amounts';
 import { bar, button, line, remark, section } from './parts';
 
 /** The GPUs that the kernel can see. */

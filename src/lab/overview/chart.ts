@@ -3,9 +3,9 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { megabytes } from '../../core/format';
 import { type IPicture, Pictures } from '../../core/picture';
-import type { IPastRun, RunHistory } from '../run-history';
-import { sizeText } from '../views/amounts';
-import { labelText } from '../views/wording';
+import type { IPastRun, RunHistory } from '../model/run-history';
+import { sizeText } from '../amounts';
+import { labelText } from '../wording';
 import { line, memo, section } from './parts';
 
 const SVG = 'http://www.w3.org/2000/svg';

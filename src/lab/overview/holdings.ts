@@ -3,8 +3,8 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { MB } from '../../core/format';
 import type { IHeld, IHoldings } from '../../kernel/inspection';
-import { requestProblem } from '../reclaim';
-import { sizeText } from '../views/amounts';
+import { requestProblem } from '../controls/reclaim';
+import { sizeText } from '../amounts';
 import type { Inquiry } from './inquiry';
 import { bar, button, line, remark, section } from './parts';
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json';
-import type { ProbeClient } from '../../kernel/probe';
+import type { ProbeClient } from '../../kernel/probe-client';
 
 const UNASKED = { answer: null, error: null, isWaiting: false, kernelId: null };
 

@@ -10,8 +10,8 @@ import {
   type Standings
 } from '../../core/ranking';
 import { firstLine, type IMeasuredCell, summaryOf } from '../../core/table';
-import { countText, sizeText } from '../views/amounts';
-import { labelText, peakText, statusText } from '../views/wording';
+import { countText, sizeText } from '../amounts';
+import { labelText, peakText, statusText } from '../wording';
 import { bar, button, line, memo, section } from './parts';
 
 const FIRST_PAGE = 10;

@@ -1,0 +1,114 @@
+// Holds a notebook's records against budgets.
+import type { IBudgets } from './budgets';
+import { currentCells } from '../notebook/faults';
+import type {
+  IMeasuredNotebook,
+  IRecordedCell
+} from '../notebook/measured-notebook';
+import { type IPeak, peaksOf } from '../notebook/peaks';
+import { totalSeconds } from '../../core/ranking';
+import type { IMachineGpu } from '../notebook/run-info';
+
+export interface IFinding {
+  /** The cell whose own budget it is, or null for the notebook's. */
+  position: number | null;
+  name: keyof IBudgets;
+  budget: number;
+  /** `unused` is a pass: a GPU was there to be seen, and nothing was on it. */
+  outcome:
+    | 'within'
+    | 'over'
+    | 'unused'
+    | 'unknown'
+    | 'no-gpu'
+    | 'no-workers'
+    | 'no-record';
+  /** Bytes or seconds. */
+  value: number | null;
+  peak: IPeak | null;
+}
+
+/** The notebook's budgets, then those of single cells, which are given by position. */
+export function checkBudgets(
+  notebook: IMeasuredNotebook,
+  whole: IBudgets,
+  ofCells: Map<number, IBudgets>
+): IFinding[] {
+  const cells = currentCells(notebook);
+  const byPosition = new Map(cells.map(cell => [cell.position, cell]));
+  // Without either sign, code may have fallen back on the CPU, or used a card that is not read.
+  const hadGpu =
+    cells.some(({ record }) => record.gpus.length) ||
+    !!notebook.run?.machine?.gpus.some(isWatched);
+  // A reason is printed only for the first cell that has it.
+  const isGpuUnread = peaksOf(cells.filter(cell => cell.isPrinted)).gpus.some(
+    peak => peak.bytes === null
+  );
+  return [
+    ...findings(cells, whole, null, hadGpu),
+    ...[...ofCells].flatMap(([position, budgets]) => {
+      const cell = byPosition.get(position);
+      const own = cell ? [cell] : [];
+      return findings(own, budgets, position, hadGpu && !isGpuUnread);
+    })
+  ];
+}
+
+/** Only NVIDIA's driver, with a version such as 550.54, shows that nothing was put on a card. */
+function isWatched({ driver }: IMachineGpu): boolean {
+  return /^\d{3,}\.\d/.test(driver ?? '');
+}
+
+export function isPass({ outcome }: IFinding): boolean {
+  return outcome === 'within' || outcome === 'unused';
+}
+
+function findings(
+  cells: IRecordedCell[],
+  { maxPeak, maxGpuPeak, maxWorkersPeak, maxTime }: IBudgets,
+  position: number | null,
+  hadGpu: boolean
+): IFinding[] {
+  const found: IFinding[] = [];
+  const add = (
+    name: keyof IBudgets,
+    budget: number,
+    value: number | null,
+    peak: IPeak | null,
+    otherwise: IFinding['outcome']
+  ) => {
+    const isOver = value !== null && value > budget;
+    const outcome = !cells.length ? 'no-record' : isOver ? 'over' : otherwise;
+    found.push({ position, name, budget, outcome, value, peak });
+  };
+  const addPeak = (name: keyof IBudgets, budget: number, peak: IPeak) =>
+    add(
+      name,
+      budget,
+      peak.bytes,
+      peak,
+      peak.unknown.length ? 'unknown' : 'within'
+    );
+
+  const { cpu, gpus, workers } = peaksOf(cells);
+  if (maxPeak !== undefined) {
+    addPeak('maxPeak', maxPeak, cpu);
+  }
+  if (maxGpuPeak !== undefined) {
+    gpus.forEach(card => addPeak('maxGpuPeak', maxGpuPeak, card));
+    if (!gpus.length) {
+      add('maxGpuPeak', maxGpuPeak, null, null, hadGpu ? 'unused' : 'no-gpu');
+    }
+  }
+  if (maxWorkersPeak !== undefined) {
+    if (workers) {
+      addPeak('maxWorkersPeak', maxWorkersPeak, workers);
+    } else {
+      add('maxWorkersPeak', maxWorkersPeak, null, null, 'no-workers');
+    }
+  }
+  if (maxTime !== undefined) {
+    add('maxTime', maxTime, totalSeconds(cells), null, 'within');
+  }
+  return found;
+}

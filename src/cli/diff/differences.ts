@@ -1,0 +1,136 @@
+// Two runs of a notebook, figure by figure.
+import { isSkipped } from '../notebook/code-cell';
+import { memoryChange, NOISE, timeRatio } from '../../core/compare';
+import { currentCells } from '../notebook/faults';
+import type {
+  IMeasuredNotebook,
+  INotebookCell
+} from '../notebook/measured-notebook';
+import { pairCells } from './pairing';
+import { gpuTrouble, type IPeak, peaksOf } from '../notebook/peaks';
+import { totalSeconds } from '../../core/ranking';
+import type { IRecord } from '../../core/record';
+import { summaryOf } from '../../core/table';
+
+const FIGURES = ['cpu', 'gpu', 'time'] as const;
+export type Figure = (typeof FIGURES)[number];
+
+/** Bytes or seconds. Null is unknown. */
+export interface IAmount {
+  value: number | null;
+  isBound: boolean;
+}
+
+export type Amounts = Record<Figure, IAmount>;
+
+export interface IDifference {
+  figure: Figure;
+  before: IAmount;
+  after: IAmount;
+  /** In percent, and infinite from nothing. Null is noise, or unknown. */
+  growth: number | null;
+  isOver: boolean;
+}
+
+export interface ICellDiff {
+  before: INotebookCell;
+  after: INotebookCell;
+  /** Memory is what the cell needed. */
+  differences: IDifference[];
+}
+
+export interface INotebookDiff {
+  /** Memory is the peak, and that of the fullest card. */
+  whole: IDifference[];
+  /** The cells that have a current record in both runs. */
+  compared: ICellDiff[];
+  added: INotebookCell[];
+  removed: INotebookCell[];
+}
+
+/** `failOver` is the growth in percent beyond which a figure is over. */
+export function diffNotebooks(
+  before: IMeasuredNotebook,
+  after: IMeasuredNotebook,
+  failOver = Infinity
+): INotebookDiff {
+  const usesGpu = [before, after].some(({ measured }) =>
+    measured.some(({ record }) => record.gpus.length || gpuTrouble(record))
+  );
+  const compare = (old: Amounts, now: Amounts) =>
+    FIGURES.filter(figure => usesGpu || figure !== 'gpu').map(figure =>
+      differenceOf(figure, old[figure], now[figure], failOver)
+    );
+  const { pairs, added, removed } = pairCells(
+    before.cells.filter(cell => !isSkipped(cell)),
+    after.cells.filter(cell => !isSkipped(cell))
+  );
+  return {
+    whole: compare(wholeAmounts(before), wholeAmounts(after)),
+    compared: pairs.flatMap(([old, now]) =>
+      old.record && now.record && !old.gap && !now.gap
+        ? {
+            before: old,
+            after: now,
+            differences: compare(amountsOf(old.record), amountsOf(now.record))
+          }
+        : []
+    ),
+    added,
+    removed
+  };
+}
+
+export function isUnknown({ before, after }: IDifference): boolean {
+  return before.value === null || after.value === null;
+}
+
+export function amountsOf(record: IRecord): Amounts {
+  const summary = summaryOf(record);
+  const withoutRows = gpuTrouble(record) ? null : 0;
+  return {
+    cpu: { value: summary.cpu_needed, isBound: !summary.cpu_exact },
+    gpu: {
+      value: record.gpus.length ? summary.gpu_needed : withoutRows,
+      isBound: summary.gpu_exact === false
+    },
+    time: { value: record.seconds, isBound: false }
+  };
+}
+
+function wholeAmounts(notebook: IMeasuredNotebook): Amounts {
+  const cells = currentCells(notebook);
+  const { cpu, gpus } = peaksOf(cells);
+  const highest = (peaks: IPeak[]) => ({
+    value: peaks.some(peak => peak.bytes === null || peak.unknown.length)
+      ? null
+      : Math.max(0, ...peaks.map(peak => peak.bytes ?? 0)),
+    isBound: peaks.some(peak => peak.isBound)
+  });
+  return {
+    cpu: highest([cpu]),
+    gpu: highest(gpus),
+    time: { value: cells.length ? totalSeconds(cells) : null, isBound: false }
+  };
+}
+
+function differenceOf(
+  figure: Figure,
+  before: IAmount,
+  after: IAmount,
+  failOver: number
+): IDifference {
+  const [old, now] = [before.value, after.value];
+  let growth = null;
+  if (old !== null && now !== null) {
+    // A growth that was asked to fail must not be waved through as a small share.
+    const share = (usual: number) => Math.min(usual, failOver / 100);
+    const change =
+      figure === 'time'
+        ? timeRatio(old, now, share(NOISE.timeShare))
+        : memoryChange(old, now, share(NOISE.memoryShare));
+    growth = change === null ? null : ((now - old) * 100) / old;
+  }
+  const isOver = growth !== null && growth > failOver;
+  return { figure, before, after, growth, isOver };
+}

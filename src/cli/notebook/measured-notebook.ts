@@ -1,0 +1,185 @@
+// What a notebook file says about its last run, and where that falls short.
+import {
+  codeCellsOf,
+  type IFileCell,
+  type INotebookJson,
+  isSkipped,
+  metadataOf
+} from './code-cell';
+import { duration } from '../../core/format';
+import { sourceHash } from '../../core/hash';
+import { isObject } from '../../core/json';
+import { ownersAmong } from '../../core/ownership';
+import { printedRecord } from './printed';
+import type { IRecord } from '../../core/record';
+import { type IRunInfo, storedRunInfo } from './run-info';
+import {
+  isFromNewerVersion,
+  METADATA_KEY,
+  storedRecord
+} from '../../core/stored';
+import type { IMeasuredCell } from '../../core/table';
+
+/** Why a code cell has no figures that can be trusted. */
+export type Gap =
+  'missing' | 'copy' | 'edited' | 'rerun' | 'malformed' | 'newer';
+
+export interface INotebookCell extends IFileCell {
+  /** With the gaps `edited` and `rerun`, it is out of date. */
+  record: IRecord | null;
+  gap: Gap | null;
+  /** Whether the record was read from printed text, and so is in whole MB. */
+  isPrinted: boolean;
+}
+
+export type IRecordedCell = INotebookCell & IMeasuredCell;
+
+export interface IMeasuredNotebook {
+  /** Every code cell. */
+  cells: INotebookCell[];
+  measured: IRecordedCell[];
+  /** The cell that started the printing, and those before it that only set things up. */
+  beforeLoading: INotebookCell[];
+  run: IRunInfo | null;
+}
+
+const STARTS_PRINTING =
+  /^[ \t]*%(?:re)?load_ext[ \t].*\bcellmeter\b|^[^#\n]*\bIPyExperiments(?:CPU|Pytorch)\(/m;
+
+const SETTING_MAGIC =
+  /^%(?:(?:re)?load_ext|autoreload|aimport|matplotlib|config|(?:set_)?env|cd|precision|xmode)(?:\s|$)/;
+const IMPORT = /^(?:from\s+[\w.]+\s+)?import\s[\w\s.,*]+$/;
+
+/** Two clocks may have stamped the same run. */
+const CLOCK_SLACK_SECONDS = 2;
+
+export function measureNotebook(notebook: INotebookJson): IMeasuredNotebook {
+  const fileCells = codeCellsOf(notebook);
+  const owned = ownedRecords(fileCells);
+  const cells = fileCells.map(cell =>
+    Object.assign(cell, figuresOf(cell, owned.get(cell)))
+  );
+  const hasText = cells.some(cell => cell.isPrinted);
+  const beforeLoading = hasText ? cellsBeforeLoading(cells) : [];
+  for (const cell of beforeLoading) {
+    cell.record = cell.gap = null;
+  }
+  const measured = cells.filter((cell): cell is IRecordedCell => !!cell.record);
+  const run = storedRunInfo(metadataOf(notebook)[METADATA_KEY]);
+  return {
+    cells,
+    measured,
+    beforeLoading,
+    // Text, or another kernel's records, come from a later run, perhaps on another machine.
+    run: hasText || isOfOtherKernel(run, measured) ? null : run
+  };
+}
+
+function isOfOtherKernel(
+  run: IRunInfo | null,
+  cells: IRecordedCell[]
+): boolean {
+  return (
+    run?.kernel !== undefined &&
+    cells.length > 0 &&
+    cells.every(({ record }) => record.kernel !== run.kernel)
+  );
+}
+
+/** Null stands for a copy of another cell's record. */
+function ownedRecords(cells: IFileCell[]): Map<IFileCell, IRecord | null> {
+  const records = new Map<IFileCell, IRecord | null>();
+  const ids = new Set<string>();
+  const owned = [];
+  const strangers = [];
+  for (const cell of cells) {
+    const record = storedRecord(cell.stored);
+    // A merge can leave two cells with one id.
+    if (cell.id !== null && record?.cell_id === cell.id && !ids.has(cell.id)) {
+      records.set(cell, record);
+      owned.push(record);
+    } else if (record) {
+      records.set(cell, null);
+      strangers.push({ cell, record, executionCount: cell.executionCount });
+    }
+    if (cell.id !== null) {
+      ids.add(cell.id);
+    }
+  }
+  for (const { cell, record } of ownersAmong(strangers, ids, owned)) {
+    records.set(cell, record);
+  }
+  return records;
+}
+
+function figuresOf(
+  cell: IFileCell,
+  saved: IRecord | null | undefined
+): Pick<INotebookCell, 'record' | 'gap' | 'isPrinted'> {
+  if (isSkipped(cell)) {
+    return { record: null, gap: null, isPrinted: false };
+  }
+  // nbclient leaves an old record in place. Beside a record of the last run, text may be any log.
+  const printed = !saved || ranAgain(cell, saved) ? printedRecord(cell) : null;
+  if (printed && !(saved && isPrintOf(saved, printed))) {
+    return { record: printed, gap: null, isPrinted: true };
+  }
+  return saved
+    ? { record: saved, gap: staleness(cell, saved), isPrinted: false }
+    : {
+        record: null,
+        gap: saved === null ? 'copy' : whyNone(cell.stored),
+        isPrinted: false
+      };
+}
+
+function isPrintOf(saved: IRecord, printed: IRecord): boolean {
+  return saved.printed && duration(saved.seconds) === duration(printed.seconds);
+}
+
+function staleness(cell: IFileCell, record: IRecord): Gap | null {
+  if (record.source_hash !== sourceHash(cell.source)) {
+    return 'edited';
+  }
+  return ranAgain(cell, record) ? 'rerun' : null;
+}
+
+function ranAgain(cell: IFileCell, record: IRecord): boolean {
+  // Clearing the outputs takes the count away, and a kernel that died gave none.
+  const counts = [cell.executionCount, record.execution_count];
+  const hasNewCount = !counts.includes(null) && counts[0] !== counts[1];
+  const ended = record.started + record.seconds + CLOCK_SLACK_SECONDS;
+  return hasNewCount || (cell.began ?? 0) > ended;
+}
+
+function whyNone(stored: unknown): Gap {
+  if (isFromNewerVersion(stored)) {
+    return 'newer';
+  }
+  return stored === undefined || (isObject(stored) && !('record' in stored))
+    ? 'missing'
+    : 'malformed';
+}
+
+function cellsBeforeLoading(cells: INotebookCell[]): INotebookCell[] {
+  const loading = cells.findIndex(cell => STARTS_PRINTING.test(cell.source));
+  const firstText = cells.findIndex(cell => cell.isPrinted);
+  return cells
+    .slice(0, Math.min(loading + 1, firstText))
+    .filter((cell, at) => at === loading || onlySetsUp(cell.source))
+    .filter(cell => cell.gap && cell.executionCount !== null);
+}
+
+function onlySetsUp(source: string): boolean {
+  return source
+    .replace(/#.*/g, '')
+    .replace(/\\\r?\n/g, ' ')
+    .replace(
+      /\bimport\s*\(([\w\s,]*)\)/g,
+      (_, names: string) => `import ${names.replace(/\s/g, ' ')}`
+    )
+    .split('\n')
+    .filter(line => !SETTING_MAGIC.test(line.trim()))
+    .flatMap(line => line.split(';'))
+    .every(statement => !statement.trim() || IMPORT.test(statement.trim()));
+}

@@ -1,0 +1,113 @@
+// The highest that memory went over many runs, on the CPU, on each card and on Dask's workers.
+import { rowsOf, WORKERS } from '../../core/figures';
+import { PRINTED_GPU_NOTE } from './printed';
+import type { IReason, IRecord } from '../../core/record';
+import type { IMeasuredCell } from '../../core/table';
+
+export interface IPeak {
+  /** `CPU`, `GPU0` and so on. */
+  label: string;
+  /** The highest that is known, and the position of its cell. */
+  bytes: number | null;
+  position: number | null;
+  /** Whether the true peak may be higher: some were sampled, or are unknown. */
+  isBound: boolean;
+  /** Whether `bytes` counts other programs on the card too. */
+  isWholeCard: boolean;
+  /** The cells whose peak is unknown. */
+  unknown: { position: number; reason: IReason | null }[];
+}
+
+/** The notes that leave open whether a card without a row was used. */
+const GPU_NOTES = [
+  'no-nvml',
+  'driver-mismatch',
+  'driver-failed',
+  'card-lost',
+  'no-permission',
+  'allocator-failed',
+  PRINTED_GPU_NOTE
+];
+
+const WORKER_DIED = { code: 'worker-died', detail: '' };
+
+export function gpuTrouble({ notes }: IRecord): IReason | null {
+  return notes.find(({ code }) => GPU_NOTES.includes(code)) ?? null;
+}
+
+/** A dead worker takes its peak with it, and one that was silent at the start was not watched. */
+function missesWorker({ workers }: IRecord): boolean {
+  return (
+    !!workers?.counts?.died ||
+    (workers?.start === null && workers.reason?.code !== 'workers-late')
+  );
+}
+
+const noPeak = (label: string): IPeak => ({
+  label,
+  bytes: null,
+  position: null,
+  isBound: false,
+  isWholeCard: false,
+  unknown: []
+});
+
+/** `gpus` has the cards that were used, and one more entry if some could not be looked at. */
+export function peaksOf(cells: IMeasuredCell[]): {
+  cpu: IPeak;
+  gpus: IPeak[];
+  workers: IPeak | null;
+} {
+  const cpu = noPeak('CPU');
+  const cards = new Map<string | number | null, IPeak>();
+  let workers: IPeak | null = null;
+  const unseen = noPeak('GPU');
+  for (const { position, record } of cells) {
+    for (const row of rowsOf(record)) {
+      let peak = cpu;
+      if (row.gpu) {
+        const key = row.gpu.uuid ?? row.gpu.index;
+        peak = cards.get(key) ?? noPeak(row.label);
+        cards.set(key, peak);
+        // A card is plain `GPU` until a second one is used.
+        peak.label = row.label === 'GPU' ? peak.label : row.label;
+      } else if (row.label === WORKERS) {
+        peak = workers ??= noPeak(WORKERS);
+      }
+      // A peak without a last reading is only what was seen before the readings failed.
+      const isLost = row.total === null && record.status !== 'died';
+      if (
+        row.peak === null ||
+        isLost ||
+        (peak === workers && missesWorker(record))
+      ) {
+        peak.unknown.push({
+          position,
+          reason:
+            row.totalReason ??
+            (peak === workers && record.workers?.counts?.died
+              ? WORKER_DIED
+              : null)
+        });
+      }
+      peak.isBound ||= !row.peakIsExact || peak.unknown.length > 0;
+      if (row.peak !== null && row.peak > (peak.bytes ?? -1)) {
+        peak.bytes = row.peak;
+        peak.position = position;
+        peak.isWholeCard = row.scope === 'card';
+      }
+    }
+    const reason = gpuTrouble(record);
+    if (reason) {
+      unseen.unknown.push({ position, reason });
+    }
+  }
+  const gpus = [...cards.values()].sort((a, b) =>
+    a.label.localeCompare(b.label, 'en', { numeric: true })
+  );
+  return {
+    cpu,
+    gpus: unseen.unknown.length ? [...gpus, unseen] : gpus,
+    workers
+  };
+}

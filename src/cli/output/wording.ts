@@ -1,0 +1,89 @@
+// The wording that the subcommands share. None is escaped yet.
+import { errorOf } from '../notebook/code-cell';
+import type { IFault } from '../notebook/faults';
+import { rowsOf } from '../../core/figures';
+import { columns, megabytes } from '../../core/format';
+import type { IMeasuredNotebook } from '../notebook/measured-notebook';
+import type { IRecord } from '../../core/record';
+
+const MOST_RANGES = 8;
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function sizeText(bytes: number | null, bound = false): string {
+  return `${megabytes(bytes, { bound })}${bytes === null ? '' : ' MB'}`;
+}
+
+/** As in the strip's compact layout. */
+export function compactFigures(record: IRecord): string {
+  return rowsOf(record)
+    .map(row => `${row.label}: ${columns(row, false).join('/')} MB`)
+    .join(' | ');
+}
+
+/** "cell 3", or "cells 1, 4–9". */
+export function cellList(cells: { position: number }[]): string {
+  const ranges: [first: number, last: number][] = [];
+  for (const { position } of cells) {
+    const range = ranges.at(-1);
+    if (range?.[1] === position - 1) {
+      range[1] = position;
+    } else {
+      ranges.push([position, position]);
+    }
+  }
+  const list = ranges
+    .slice(0, MOST_RANGES)
+    .map(([first, last]) => (first === last ? first : `${first}–${last}`))
+    .join(', ');
+  const more = ranges.length > MOST_RANGES ? ' and others' : '';
+  return `cell${cells.length === 1 ? '' : 's'} ${list}${more}`;
+}
+
+export function faultText({ kind, cells }: IFault): string {
+  const where = cellList(cells);
+  switch (kind) {
+    case 'no-records':
+      return 'The notebook has no records.';
+    case 'unfinished':
+      return 'The run did not finish.';
+    case 'died':
+      return cells.some(cell => cell.record?.death?.out_of_memory)
+        ? `The kernel ran out of memory and died in ${where}.`
+        : `The kernel died in ${where}.`;
+    case 'interrupted':
+      return `The run was interrupted in ${where}.`;
+    case 'error': {
+      const name = errorOf(cells[0]) ?? cells[0].record?.error;
+      const named = name && cells.length === 1 ? ` (${name.slice(0, 80)})` : '';
+      return `An error was raised in ${where}${named}.`;
+    }
+    case 'missing':
+      return `No record for ${where}: not reached by the run, added since, or not measured.`;
+    case 'edited':
+      return `Out of date in ${where}: the source was edited after it was measured.`;
+    case 'rerun':
+      return `Out of date in ${where}: the record is of an earlier run than the last.`;
+    case 'copy':
+      return `No record for ${where}, only a copy of another cell's.`;
+    case 'malformed':
+      return `A malformed record in ${where} is left out.`;
+    case 'newer':
+      return `A record of a newer version in ${where} is left out. Upgrade cellmeter.`;
+  }
+}
+
+/** What a reader of figures that come from printed text has to know. */
+export function printedNotes(notebook: IMeasuredNotebook): string[] {
+  const { measured, beforeLoading } = notebook;
+  const printed = measured.filter(cell => cell.isPrinted);
+  const which =
+    printed.length === measured.length ? '' : ` of ${cellList(printed)}`;
+  return [
+    printed.length &&
+      `The figures${which} were read from printed text, so they are whole MB.`,
+    beforeLoading.length && `Measuring began after ${cellList(beforeLoading)}.`
+  ].filter(note => note !== 0);
+}

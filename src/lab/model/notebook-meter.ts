@@ -1,0 +1,276 @@
+import type { ICellModel } from '@jupyterlab/cells';
+import type { IDisposable } from '@lumino/disposable';
+import { Debouncer } from '@lumino/polling';
+import { type ISignal, Signal } from '@lumino/signaling';
+
+import type { IRecord } from '../../core/record';
+import type { IMeasuredCell } from '../../core/table';
+import type { IProbeSources } from '../../kernel/delivery';
+import type { RecordedRun, RunChange } from '../../kernel/run-log';
+import { CellRuns, type ILastRun } from './cell-runs';
+import { CodeCells, isCodeCell } from './code-cells';
+import { NotebookOptions } from './notebook-options';
+import type { Preferences } from './preferences';
+import { RunHistory } from './run-history';
+import { removeSavedRecord, restoreRecords, saveRecord } from './saved-records';
+import { SessionMeter } from './session-meter';
+import { SharedCells } from './shared-cells';
+
+class MeasuredCell implements IMeasuredCell {
+  constructor(
+    readonly position: number,
+    readonly id: string,
+    readonly record: IRecord,
+    private _cell: ICellModel
+  ) {}
+
+  get source(): string {
+    return this._cell.sharedModel.getSource();
+  }
+}
+
+/** The measurements of one notebook, which all of its views draw. */
+export class NotebookMeter implements IDisposable {
+  constructor(options: NotebookMeter.IOptions) {
+    const { context, sources } = options;
+    this.context = context;
+    this.preferences = options.preferences;
+    this.cells = new CodeCells(context.model);
+    this.options = new NotebookOptions(options);
+    this.session = new SessionMeter({
+      options: this.options,
+      session: context.sessionContext,
+      sources
+    });
+    this._shared = context.model.collaborative
+      ? new SharedCells(this, (cellId, run) => this._place(cellId, run, false))
+      : null;
+    this.cells.added.connect((_, cells) => this._onCellsAdded(cells), this);
+    this.options.changed.connect(this._onOptionsChanged, this);
+    this.runs.dropped.connect(this._onDropped, this);
+    this.session.runChanged.connect(this._onRunChanged, this);
+    this.session.stateChanged.connect(() => this._changed.emit(), this);
+    // This comes before the connection closes, so the probe can still be told.
+    context.sessionContext.disposed.connect(this.dispose, this);
+    this._onCellsAdded([...context.model.cells]);
+  }
+
+  readonly cells: CodeCells;
+  readonly context: NotebookMeter.IOptions['context'];
+  readonly history = new RunHistory();
+  readonly options: NotebookOptions;
+  readonly preferences: Preferences;
+  readonly runs = new CellRuns();
+  readonly session: SessionMeter;
+
+  /** Emitted for a change that may concern every cell. */
+  get changed(): ISignal<this, void> {
+    return this._changed;
+  }
+
+  get latestChanged(): ISignal<this, void> {
+    return this._latestChanged;
+  }
+
+  /** The last reading of the kernel's present process, from a running or a finished run. */
+  get latest(): IRecord | null {
+    const latest = this._latest;
+    return latest && this.session.meter?.isCurrent(latest) ? latest : null;
+  }
+
+  set latest(record: IRecord | null) {
+    this._latest = record;
+    this._latestChanged.emit();
+  }
+
+  get isDisposed(): boolean {
+    return this.session.isDisposed;
+  }
+
+  dispose(): void {
+    if (this.isDisposed) {
+      return;
+    }
+    Signal.clearData(this);
+    this._dismiss();
+    this._dismissSoon.dispose();
+    this.session.dispose();
+    this.options.dispose();
+    Signal.clearData(this.cells);
+    // JupyterLab keeps a closed notebook in memory, and this meter with it.
+    this.history.dispose();
+    this.runs.dispose();
+    this._latest = null;
+    if (this._shared) {
+      Signal.clearData(this._shared);
+      this._shared = null;
+    }
+  }
+
+  /** Whether a run is from the file, or from a kernel that has since ended. */
+  isEarlier({ record, source }: ILastRun): boolean {
+    return (
+      source === 'file' ||
+      (record.status !== 'died' && !this.session.meter?.isCurrent(record))
+    );
+  }
+
+  /** The code cells that have a last run, in the notebook's order. */
+  measuredCells(): IMeasuredCell[] {
+    return [...this.cells.byId.keys()].flatMap(
+      id => this.measuredCell(id) ?? []
+    );
+  }
+
+  measuredCell(id: string): IMeasuredCell | null {
+    const cell = this.cells.byId.get(id);
+    const position = this.cells.positionOf(id);
+    const last = this.runs.last(id);
+    return cell && position && last
+      ? new MeasuredCell(position, id, last.record, cell)
+      : null;
+  }
+
+  /** Forget a cell's run, as its outputs are cleared. */
+  clear(cellId: string): void {
+    this.runs.drop(cellId);
+    const cell = this.cells.byId.get(cellId);
+    if (cell) {
+      removeSavedRecord(cell);
+    }
+  }
+
+  private _onRunChanged(_: unknown, change: RunChange): void {
+    const findCell = this.cells.matcher();
+    if (change.type === 'queued') {
+      this.runs.open(change.cellId, change.request, null);
+    } else if (change.type === 'running') {
+      const { request, progress } = change;
+      const cellId =
+        this.runs.cellOf(request) ?? findCell(progress.start, change);
+      if (cellId !== undefined) {
+        this.runs.open(cellId, request, progress);
+      }
+      this.latest = progress.sample ?? this._latest;
+    } else if (change.type === 'closed') {
+      this.runs.close(change.request);
+    } else {
+      for (const run of change.runs) {
+        const cellId = findCell(run.record, run);
+        this._shared?.note(run, cellId);
+        this._place(cellId, run, change.type === 'amended');
+      }
+      const last = change.runs.at(-1)?.record;
+      if (
+        change.type === 'recorded' &&
+        last &&
+        this.session.meter?.isCurrent(last)
+      ) {
+        this.latest = last;
+      }
+    }
+  }
+
+  private _place(
+    cellId: string | undefined,
+    run: RecordedRun,
+    amends: boolean
+  ): void {
+    const { record, request } = run;
+    this.history.add(cellId ?? null, record, request);
+    if (cellId === undefined || run.dismissed) {
+      return;
+    }
+    const source = run.sentFor === null ? 'kernel' : 'page';
+    if (
+      amends
+        ? this.runs.amend(cellId, request, record)
+        : this.runs.add(cellId, { record, request, source })
+    ) {
+      this._save(cellId);
+    }
+  }
+
+  /** Only the page that ran a cell writes, so opening a notebook never does. */
+  private _save(cellId: string): void {
+    const last = this.runs.last(cellId);
+    if (this.options.current.saveToNotebook && last?.source === 'page') {
+      const cell = this.cells.byId.get(cellId);
+      if (cell) {
+        saveRecord(cell, last.record);
+      }
+    }
+  }
+
+  private _onOptionsChanged(): void {
+    const { saveToNotebook } = this.options.current;
+    if (saveToNotebook && !this._wasSaving) {
+      for (const cellId of this.runs.cellIds()) {
+        this._save(cellId);
+      }
+    }
+    this._wasSaving = saveToNotebook;
+    this._changed.emit();
+  }
+
+  private _onCellsAdded(added: ICellModel[]): void {
+    const codeCells = added.filter(isCodeCell);
+    codeCells.forEach(cell => this._shared?.follow(cell));
+    for (const cell of added) {
+      if (!isCodeCell(cell)) {
+        this._converted.add(cell.id);
+      } else if (this._converted.delete(cell.id) && !cell.executionCount) {
+        // Back from Markdown without its outputs, unlike after an undo.
+        this.runs.drop(cell.id);
+        codeCells.splice(codeCells.indexOf(cell), 1);
+      }
+    }
+    const copies = restoreRecords(codeCells, this.cells, this.runs);
+    for (const { id } of codeCells) {
+      const last = this.runs.last(id);
+      if (last?.source === 'file') {
+        this.history.add(id, last.record);
+      }
+    }
+    if (this.context.isReady && this.options.current.saveToNotebook) {
+      // Only an edit makes the notebook dirty: a reload from disk brings no copies of ours.
+      queueMicrotask(() => {
+        if (!this.isDisposed && this.context.model.dirty) {
+          copies.forEach(removeSavedRecord);
+        }
+      });
+    }
+  }
+
+  private _onDropped(
+    _: unknown,
+    { cellId, last }: { cellId: string; last: ILastRun }
+  ): void {
+    const cell = this.cells.byId.get(cellId);
+    if (cell && this.options.current.saveToNotebook) {
+      queueMicrotask(() => removeSavedRecord(cell));
+    }
+    this._cleared.push(last.record);
+    void this._dismissSoon.invoke().catch(() => undefined);
+  }
+
+  private _dismiss(): void {
+    const cleared = this._cleared.splice(0);
+    this.session.meter?.dismiss(cleared);
+  }
+
+  private _changed = new Signal<this, void>(this);
+  private _cleared: IRecord[] = [];
+  private _converted = new Set<string>();
+  private _dismissSoon = new Debouncer(() => this._dismiss(), 20);
+  private _latest: IRecord | null = null;
+  private _latestChanged = new Signal<this, void>(this);
+  private _shared: SharedCells | null;
+  private _wasSaving = false;
+}
+
+export namespace NotebookMeter {
+  export interface IOptions extends NotebookOptions.IOptions {
+    sources: IProbeSources;
+  }
+}

@@ -1,0 +1,57 @@
+import type { ISettingRegistry } from '@jupyterlab/settingregistry';
+import { type ISignal, Signal } from '@lumino/signaling';
+
+import {
+  DEFAULT_OPTIONS,
+  type IOptions,
+  pickOptions
+} from '../../core/options';
+import type { IThresholds } from './threshold';
+
+/** The settings editor's level of the options. */
+export class Preferences {
+  /** Without settings, the defaults apply. */
+  constructor(settings: ISettingRegistry.ISettings | null) {
+    this._settings = settings;
+    this._read();
+    settings?.changed.connect(() => {
+      this._read();
+      this._changed.emit();
+    });
+  }
+
+  get changed(): ISignal<this, void> {
+    return this._changed;
+  }
+
+  get options(): IOptions {
+    return this._options;
+  }
+
+  get thresholds(): IThresholds {
+    return this._thresholds;
+  }
+
+  /** Change one of the user's settings. Rejects if they cannot be saved. */
+  async set(name: keyof IOptions, value: boolean): Promise<void> {
+    if (!this._settings) {
+      throw new Error('The settings could not be loaded.');
+    }
+    await this._settings.set(name, value);
+  }
+
+  private _read(): void {
+    const values = this._settings?.composite ?? {};
+    this._options = { ...DEFAULT_OPTIONS, ...pickOptions(values) };
+    this._thresholds = {
+      hideBelowSeconds: Number(values.hideBelowSeconds ?? 0),
+      hideBelowMegabytes: Number(values.hideBelowMegabytes ?? 0),
+      warnPercent: Number(values.warnPercent ?? 85)
+    };
+  }
+
+  private _changed = new Signal<this, void>(this);
+  private _options!: IOptions;
+  private _settings: ISettingRegistry.ISettings | null;
+  private _thresholds!: IThresholds;
+}

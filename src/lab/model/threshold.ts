@@ -1,0 +1,45 @@
+import { rowsOf } from '../../core/figures';
+import { MB } from '../../core/format';
+import type { IRecord } from '../../core/record';
+import { pressureShare } from '../../core/watched';
+
+/** A threshold of 0 is not applied. */
+export interface IThresholds {
+  hideBelowSeconds: number;
+  hideBelowMegabytes: number;
+  warnPercent: number;
+}
+
+export function isNearLimit(
+  { warnPercent }: IThresholds,
+  record: IRecord,
+  when: 'fullest' | 'last' = 'fullest'
+): boolean {
+  return warnPercent > 0 && pressureShare(record, when) * 100 >= warnPercent;
+}
+
+export function hasThreshold(thresholds: IThresholds): boolean {
+  return thresholds.hideBelowSeconds > 0 || thresholds.hideBelowMegabytes > 0;
+}
+
+/** Whether a run is too small to show. One that failed, lost a worker, was seeded or was near the limit never is. */
+export function isBelow(thresholds: IThresholds, record: IRecord): boolean {
+  if (
+    !hasThreshold(thresholds) ||
+    record.status !== 'ok' ||
+    record.seed !== null ||
+    record.workers?.counts?.died ||
+    isNearLimit(thresholds, record)
+  ) {
+    return false;
+  }
+  const seconds = thresholds.hideBelowSeconds || Infinity;
+  const bytes = thresholds.hideBelowMegabytes * MB || Infinity;
+  return (
+    record.seconds < seconds &&
+    rowsOf(record).every(
+      ({ needed, consumed }) =>
+        needed !== null && Math.max(needed, -(consumed ?? 0)) < bytes
+    )
+  );
+}

@@ -1,0 +1,93 @@
+import type { ICellModel } from '@jupyterlab/cells';
+
+import { sourceHash } from '../../core/hash';
+import type { IOptions } from '../../core/options';
+import type { IReason, IRecord } from '../../core/record';
+import { hasThreshold, isBelow, isNearLimit } from '../model/threshold';
+import type { IProgress } from '../../kernel/run-log';
+import type { NotebookMeter } from '../model/notebook-meter';
+import type { IPastRun } from '../model/run-history';
+
+/** Everything that a strip draws. */
+export type StripContent = { layout: IOptions['layout'] } & (
+  | { state: 'queued'; previous: IRecord | null }
+  | {
+      state: 'running';
+      progress: IProgress;
+      previous: IRecord | null;
+      isNearLimit: boolean;
+    }
+  | {
+      state: 'done';
+      record: IRecord;
+      /** The cell's last few runs, this one among them. */
+      runs: readonly IPastRun[];
+      isEarlier: boolean;
+      isNearLimit: boolean;
+      watcherReason: IReason | null;
+      isOutOfDate: boolean;
+      holdsTraceback: boolean;
+      /** Whether to offer `exactGpuPeaks` on a sampled peak. */
+      offersExactPeaks: boolean;
+    }
+);
+
+/** What a cell's strip shows, or null if the cell has none. */
+export function stripContent(
+  meter: NotebookMeter,
+  cell: ICellModel
+): StripContent | null {
+  const { enabled, exactGpuPeaks, layout, seed, text } = meter.options.current;
+  const last = meter.runs.last(cell.id);
+  const pending = meter.runs.pending(cell.id);
+  if (!enabled || cell.type !== 'code' || !(last || pending)) {
+    return null;
+  }
+  const { thresholds } = meter.preferences;
+  const mayHide = seed === null && hasThreshold(thresholds);
+  const isLastShown =
+    last !== null &&
+    // A run that died has printed nothing.
+    !(last.record.printed && last.record.status !== 'died') &&
+    !(mayHide && isBelow(thresholds, last.record));
+  if (pending) {
+    const { progress } = pending;
+    const sample = progress?.sample;
+    const hasOutgrown = sample
+      ? !isBelow(thresholds, sample)
+      : (progress?.seconds ?? 0) >= (thresholds.hideBelowSeconds || Infinity);
+    // A strip that is likely to be hidden again would only make the page jump.
+    const isHidden = mayHide && !isLastShown && !hasOutgrown;
+    if (isHidden || text === 'on' || progress?.start.printed) {
+      return null;
+    }
+    return progress
+      ? {
+          layout,
+          state: 'running',
+          progress,
+          previous: last?.record ?? null,
+          isNearLimit: !!sample && isNearLimit(thresholds, sample)
+        }
+      : { layout, state: 'queued', previous: last?.record ?? null };
+  }
+  const kernel = meter.session.probe;
+  const source = cell.sharedModel.getSource();
+  if (!isLastShown || !source.trim()) {
+    return null;
+  }
+  return {
+    layout,
+    state: 'done',
+    record: last.record,
+    runs: meter.history.ofCell(cell.id),
+    isEarlier: meter.isEarlier(last),
+    isNearLimit: isNearLimit(thresholds, last.record),
+    watcherReason: meter.session.meter?.watcherReason ?? null,
+    holdsTraceback:
+      last.record.kernel === kernel?.kernelId &&
+      last.record.run === kernel.tracebackRun,
+    offersExactPeaks: !exactGpuPeaks,
+    isOutOfDate: sourceHash(source) !== last.record.source_hash
+  };
+}

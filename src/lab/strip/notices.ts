@@ -1,0 +1,134 @@
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { h, type VirtualElement } from '@lumino/virtualdom';
+
+import { type IRow, rowsOf } from '../../core/figures';
+import { megabytes } from '../../core/format';
+import type { IRecord } from '../../core/record';
+import type { StripContent } from './content';
+
+/** What the buttons on a strip do. */
+export interface IStripActions {
+  reclaim: () => void;
+  makePeaksExact: () => void;
+}
+
+/** The sentences under a strip's figures, for what the user can act on. */
+export function renderNotices(
+  content: StripContent,
+  actions: IStripActions,
+  trans: TranslationBundle
+): (VirtualElement | null)[] {
+  if (content.state !== 'done') {
+    return [];
+  }
+  const full = rowsOf(content.record).filter(row => row.gpu?.out_of_memory);
+  const sentences = [
+    ...full.map(row => outOfMemoryText(row, trans)),
+    content.holdsTraceback &&
+      trans.__('The traceback probably holds this memory.')
+  ].filter(Boolean);
+  const button = content.isEarlier ? null : reclaimButton(actions, trans);
+  const { guard, status } = content.record;
+  return [
+    guard ? notice(guardText(guard, content.record, trans), null) : null,
+    status === 'died' ? notice(deathText(content.record, trans), null) : null,
+    sentences.length ? notice(sentences.join(' '), button) : null
+  ];
+}
+
+function guardText(
+  guard: NonNullable<IRecord['guard']>,
+  { pressure, status }: IRecord,
+  trans: TranslationBundle
+): string {
+  const used =
+    guard.option === 'guardPercent' && pressure
+      ? trans.__(
+          '%1 of the limit',
+          `${Math.floor((guard.used * 100) / pressure.limit)}%`
+        )
+      : trans.__('%1 MB', megabytes(guard.used));
+  if (status === 'died') {
+    return trans.__(
+      'The guard sent an interrupt at %1, but the cell did not stop in time. Set it lower.',
+      used
+    );
+  }
+  return guard.option === 'guardPercent'
+    ? trans.__('The guard interrupted this cell at %1.', used)
+    : trans.__(
+        'The guard interrupted this cell at %1. It is set to %2 MB.',
+        used,
+        megabytes(guard.threshold)
+      );
+}
+
+function deathText({ death, cpu }: IRecord, trans: TranslationBundle): string {
+  if (cpu.reason?.code === 'start-unheard') {
+    return trans.__('The kernel ended as this cell began, or just before.');
+  }
+  const peak =
+    cpu.peak !== null && cpu.limit !== null
+      ? trans.__(
+          'Its last known peak was %1 of %2 MB.',
+          megabytes(cpu.peak),
+          megabytes(cpu.limit)
+        )
+      : '';
+  return `${causeText(death, trans)} ${peak}`.trim();
+}
+
+function causeText(death: IRecord['death'], trans: TranslationBundle): string {
+  if (death?.out_of_memory) {
+    return trans.__(
+      'The kernel ran out of memory in this cell, and the system killed it.'
+    );
+  }
+  if (death?.signal) {
+    return trans.__('The kernel was ended by %1 in this cell.', death.signal);
+  }
+  return typeof death?.exit_code === 'number'
+    ? trans.__('The kernel exited with code %1 in this cell.', death.exit_code)
+    : trans.__('The kernel ended in this cell, for a cause that is not known.');
+}
+
+function outOfMemoryText(
+  { label, gpu }: IRow,
+  trans: TranslationBundle
+): string {
+  const ranOut = trans.__('%1 ran out of memory.', label);
+  if (!gpu?.holders) {
+    return ranOut;
+  }
+  if (!gpu.holders.length) {
+    return `${ranOut} ${trans.__('No other process was on the card.')}`;
+  }
+  const holders = gpu.holders.map(({ pid, used, name, user }) => {
+    const who = [name, user].filter(Boolean).join(', ');
+    const process = who
+      ? trans.__('process %1 (%2)', pid, who)
+      : trans.__('process %1', pid);
+    return used === null
+      ? process
+      : trans.__('%1 with %2 MB', process, megabytes(used));
+  });
+  return `${ranOut} ${trans.__('Also on the card: %1.', holders.join('; '))}`;
+}
+
+function notice(text: string, button: VirtualElement | null): VirtualElement {
+  return h.div({ className: 'jp-CellMeterStrip-notice' }, h.span(text), button);
+}
+
+function reclaimButton(actions: IStripActions, trans: TranslationBundle) {
+  return h.button(
+    {
+      className: 'jp-CellMeterButton',
+      title: trans.__(
+        'Free the last traceback, the Out cache, garbage and caches. Your variables stay, and %1 will have nothing to show.',
+        '%debug'
+      ),
+      onclick: actions.reclaim
+    },
+    trans.__('Reclaim memory')
+  );
+}

@@ -1,0 +1,26 @@
+import { readFileSync } from 'node:fs';
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { expect, it } from 'vitest';
+
+import { reasonText } from '../../../src/core/reasons';
+
+const trans = {
+  __: (text: string) => `translated ${text}`
+} as TranslationBundle;
+
+it('has a translated sentence for each reason that the probe gives', () => {
+  const source = readFileSync('cellmeter/probe/reasons.py', 'utf8');
+  const codes = [...source.matchAll(/^ {4}"([a-z-]+)":/gm)].map(
+    match => match[1]
+  );
+  expect(codes).toContain('no-nvml');
+  for (const code of codes) {
+    expect(reasonText({ code, detail: '' }, trans), code).toMatch(
+      /^translated /
+    );
+  }
+});
+
+it('shows the code and the detail of a reason from a newer probe', () => {
+  expect(reasonText({ code: 'new', detail: 'why' }, trans)).toBe('new (why)');
+});
