@@ -1,10 +1,15 @@
 import { describe, expect, it } from 'vitest';
 
 import { parseDuration, parsePercent, parseSize } from '../../../src/cli/units';
+import sizes from '../../fixtures/sizes.json';
 
 const GB = 2 ** 30;
 
 describe('parseSize', () => {
+  it.each(sizes)('reads $text as the Python parser does', ({ text, bytes }) =>
+    expect(parseSize(text) ?? null).toBe(bytes)
+  );
+
   it.each([
     ['2g', 2 * GB],
     ['2 GiB', 2 * GB],
