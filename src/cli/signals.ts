@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 
 import { CliError } from './errors';
 
-export interface IStopRequests {
+export interface IStopSignals {
   /** Aborted by the first signal, with the `CliError` to end on. */
   stop: AbortSignal;
   /** Aborted by the second: wait for nothing, but still save and clean up. */
@@ -10,7 +10,7 @@ export interface IStopRequests {
 }
 
 /** From here on, Ctrl-C, SIGTERM and a closed terminal no longer end the process at once. */
-export function catchStopSignals(): IStopRequests {
+export function catchStopSignals(): IStopSignals {
   const [stop, hurry] = [new AbortController(), new AbortController()];
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     const cause = name === 'SIGINT' ? 'Ctrl-C' : name;

@@ -3,7 +3,7 @@ import { isObject } from './json';
 export const MAX_SEED = 2 ** 32 - 1;
 
 /** The options that a client and the probe share. */
-export interface IOptions {
+export interface IMeterOptions {
   enabled: boolean;
   layout: 'full' | 'compact';
   seed: number | null;
@@ -21,7 +21,7 @@ export interface IOptions {
   text: 'on' | 'off' | 'auto';
 }
 
-export const DEFAULT_OPTIONS: Readonly<IOptions> = {
+export const DEFAULT_OPTIONS: Readonly<IMeterOptions> = {
   enabled: true,
   layout: 'full',
   seed: null,
@@ -60,7 +60,7 @@ export function parseSeed(text: string): number | undefined {
 export function pickOptions(
   value: unknown,
   names = Object.keys(DEFAULT_OPTIONS)
-): Partial<IOptions> {
+): Partial<IMeterOptions> {
   if (!isObject(value)) {
     return {};
   }

@@ -9,7 +9,7 @@ const LIMIT_IN_SCALE = 4;
 /** The paths' height. A column is 1 wide. */
 const HEIGHT = 400;
 
-interface IRun {
+interface IHasRecord {
   record: IRecord;
 }
 
@@ -37,7 +37,7 @@ interface IReading<Run> {
 /** A card goes by its UUID, or failing that its index. */
 type Series = 'CPU' | typeof WORKERS | `GPU ${string}`;
 
-interface IColumn<Run> {
+interface IPictureColumn<Run> {
   readings: Map<Series, IReading<Run>>;
   /** For a series that none of its runs has. */
   blank: IReading<Run>;
@@ -48,7 +48,7 @@ interface IColumn<Run> {
 }
 
 /** Draws a series of runs that grows at its end, going over only what has changed. */
-export class Pictures<Run extends IRun> {
+export class Pictures<Run extends IHasRecord> {
   /** The runs from this position on have changed. Dropped runs keep their positions. */
   invalidate(from: number): void {
     this._validUntil = Math.min(this._validUntil, from);
@@ -80,7 +80,10 @@ export class Pictures<Run extends IRun> {
     ];
   }
 
-  private _columnsOf(runs: readonly Run[], dropped: number): IColumn<Run>[] {
+  private _columnsOf(
+    runs: readonly Run[],
+    dropped: number
+  ): IPictureColumn<Run>[] {
     let span = 1;
     while (Math.ceil((runs.length + (dropped % span)) / span) > MAX_COLUMNS) {
       span *= 2;
@@ -88,7 +91,7 @@ export class Pictures<Run extends IRun> {
     const end = dropped + runs.length;
     const first = Math.floor(dropped / span);
     const known = span === this._span ? this._columns : [];
-    const columns: IColumn<Run>[] = [];
+    const columns: IPictureColumn<Run>[] = [];
     for (let from = first * span; from < end; from += span) {
       const isValid = from >= dropped && from + span <= this._validUntil;
       columns.push(
@@ -101,19 +104,19 @@ export class Pictures<Run extends IRun> {
     return columns;
   }
 
-  private _columns: IColumn<Run>[] = [];
+  private _columns: IPictureColumn<Run>[] = [];
   private _first = 0;
   private _span = 1;
   private _validUntil = 0;
 }
 
-function summarize<Run extends IRun>(
+function summarize<Run extends IHasRecord>(
   runs: readonly Run[],
   from: number,
   until: number
-): IColumn<Run> {
+): IPictureColumn<Run> {
   const last = Math.min(until, runs.length) - 1;
-  const column: IColumn<Run> = {
+  const column: IPictureColumn<Run> = {
     readings: new Map(),
     blank: { run: runs[last], peak: null, total: 0, limit: null },
     cards: new Map(),
@@ -151,7 +154,7 @@ function summarize<Run extends IRun>(
 function outline<Run>(
   label: string,
   series: Series,
-  columns: IColumn<Run>[]
+  columns: IPictureColumn<Run>[]
 ): IPicture<Run> {
   const readings = columns.map(
     column => column.readings.get(series) ?? column.blank

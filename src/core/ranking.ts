@@ -11,7 +11,7 @@ const COLUMN_OF = {
 
 export type RankKey = keyof typeof COLUMN_OF | 'time';
 
-type Figure = Exclude<keyof Summary, `${string}_exact`> | 'seconds';
+type SortColumn = Exclude<keyof Summary, `${string}_exact`> | 'seconds';
 
 export interface IRanked {
   cell: IMeasuredCell;
@@ -104,7 +104,7 @@ export class Standings {
     this._totals.workers += workers ? sign : 0;
   }
 
-  private _by(figure: Figure): readonly IRanked[] {
+  private _by(figure: SortColumn): readonly IRanked[] {
     const order =
       this._orders.get(figure) ??
       Array.from(this._cells.values(), cell => entryOf(cell, figure)).sort(
@@ -115,15 +115,15 @@ export class Standings {
   }
 
   private _cells = new Map<number, IMeasuredCell>();
-  private _orders = new Map<Figure, IRanked[]>();
+  private _orders = new Map<SortColumn, IRanked[]>();
   private _totals = { seconds: 0, gpu: 0, workers: 0 };
 }
 
-function figureOf(key: RankKey): Figure {
+function figureOf(key: RankKey): SortColumn {
   return key === 'time' ? 'seconds' : COLUMN_OF[key];
 }
 
-function entryOf(cell: IMeasuredCell, figure: Figure): IRanked {
+function entryOf(cell: IMeasuredCell, figure: SortColumn): IRanked {
   const { record } = cell;
   const value =
     figure === 'seconds' ? record.seconds : summaryOf(record)[figure];

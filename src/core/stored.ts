@@ -1,12 +1,12 @@
 // The `cellmeter` key in a cell's and in a notebook's metadata.
 import { isObject, type JsonObject } from './json';
-import { type IOptions, pickOptions } from './options';
+import { type IMeterOptions, pickOptions } from './options';
 import { type IRecord, isRecord, type IWorker } from './record';
 
 export const METADATA_KEY = 'cellmeter';
 const VERSION = 1;
 
-export type SeedOptions = Partial<Pick<IOptions, 'seed' | 'seedMode'>>;
+export type SeedOptions = Partial<Pick<IMeterOptions, 'seed' | 'seedMode'>>;
 
 /** Whether a later release wrote this value, which must then be left alone. */
 export function isFromNewerVersion(stored: unknown): boolean {

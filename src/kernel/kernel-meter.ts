@@ -3,7 +3,7 @@ import type { IDisposable } from '@lumino/disposable';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { numberOrNull, stringOrNull } from '../core/json';
-import type { IOptions as IMeterOptions } from '../core/options';
+import type { IMeterOptions } from '../core/options';
 import type { IReason, IRecord } from '../core/record';
 import { Announcer } from './announcer';
 import type { IProbeSources } from './delivery';

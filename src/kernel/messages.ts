@@ -2,7 +2,7 @@
 import type { KernelMessage } from '@jupyterlab/services';
 
 import { isObject, type JsonObject, stringOrNull } from '../core/json';
-import { type IOptions, pickOptions } from '../core/options';
+import { type IMeterOptions, pickOptions } from '../core/options';
 import {
   type IReason,
   type IRecord,
@@ -36,7 +36,7 @@ export interface IRecordMessage extends IRunMessage {
 
 export interface IOptionsMessage {
   type: 'options';
-  options: Partial<IOptions>;
+  options: Partial<IMeterOptions>;
 }
 
 export type ProbeMessage =

@@ -3,7 +3,7 @@ import type { IDisposable } from '@lumino/disposable';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { type JsonObject, numberOrNull, stringOrNull } from '../core/json';
-import { type IOptions as IMeterOptions, pickOptions } from '../core/options';
+import { type IMeterOptions, pickOptions } from '../core/options';
 import type { IRecord } from '../core/record';
 import { ProbeLink } from './probe-link';
 import {

@@ -7,6 +7,9 @@ import { reasonText } from '../core/reasons';
 import type { IRecord } from '../core/record';
 import { pressureShare } from '../core/watched';
 
+/** A term and what it says. Left out if that is null. */
+export type Fact = [string, string | null];
+
 /** CPU and GPU are the same in every language. */
 export function labelText(label: string, trans: TranslationBundle): string {
   return label === WORKERS ? trans.__('Workers') : label;

@@ -1,4 +1,4 @@
-import type { IFinding } from './findings';
+import type { IBudgetFinding } from './findings';
 import { WORKERS } from '../../core/figures';
 import { duration, MB } from '../../core/format';
 import type { IPeak } from '../notebook/peaks';
@@ -6,7 +6,7 @@ import { PRINTED_GPU_NOTE } from '../notebook/printed';
 import { reasonText } from '../../core/reasons';
 import { cellList, counted, sizeText } from '../output/wording';
 
-export function findingText(finding: IFinding): string {
+export function findingText(finding: IBudgetFinding): string {
   const { position, name, peak } = finding;
   const device = peak?.label ?? (name === 'maxWorkersPeak' ? WORKERS : 'GPU');
   const subject =
@@ -18,7 +18,7 @@ export function findingText(finding: IFinding): string {
   return `${subject}: ${verdict(finding)}`;
 }
 
-function verdict(finding: IFinding): string {
+function verdict(finding: IBudgetFinding): string {
   const { position, name, outcome, value, peak } = finding;
   const text = name === 'maxTime' ? duration : budgetSize;
   const budget = `the budget of ${text(finding.budget)}`;

@@ -9,7 +9,7 @@ import { type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
 import type { IMachineGpu } from '../notebook/run-info';
 
-export interface IFinding {
+export interface IBudgetFinding {
   /** The cell whose own budget it is, or null for the notebook's. */
   position: number | null;
   name: keyof IBudgets;
@@ -33,13 +33,13 @@ export function checkBudgets(
   notebook: IMeasuredNotebook,
   whole: IBudgets,
   ofCells: Map<number, IBudgets>
-): IFinding[] {
+): IBudgetFinding[] {
   const cells = currentCells(notebook);
   const byPosition = new Map(cells.map(cell => [cell.position, cell]));
   // Without either sign, code may have fallen back on the CPU, or used a card that is not read.
   const hadGpu =
     cells.some(({ record }) => record.gpus.length) ||
-    !!notebook.run?.machine?.gpus.some(isWatched);
+    !!notebook.run?.machine?.gpus.some(hasNvidiaDriver);
   // A reason is printed only for the first cell that has it.
   const isGpuUnread = peaksOf(cells.filter(cell => cell.isPrinted)).gpus.some(
     peak => peak.bytes === null
@@ -55,11 +55,11 @@ export function checkBudgets(
 }
 
 /** Only NVIDIA's driver, with a version such as 550.54, shows that nothing was put on a card. */
-function isWatched({ driver }: IMachineGpu): boolean {
+function hasNvidiaDriver({ driver }: IMachineGpu): boolean {
   return /^\d{3,}\.\d/.test(driver ?? '');
 }
 
-export function isPass({ outcome }: IFinding): boolean {
+export function isPass({ outcome }: IBudgetFinding): boolean {
   return outcome === 'within' || outcome === 'unused';
 }
 
@@ -68,14 +68,14 @@ function findings(
   { maxPeak, maxGpuPeak, maxWorkersPeak, maxTime }: IBudgets,
   position: number | null,
   hadGpu: boolean
-): IFinding[] {
-  const found: IFinding[] = [];
+): IBudgetFinding[] {
+  const found: IBudgetFinding[] = [];
   const add = (
     name: keyof IBudgets,
     budget: number,
     value: number | null,
     peak: IPeak | null,
-    otherwise: IFinding['outcome']
+    otherwise: IBudgetFinding['outcome']
   ) => {
     const isOver = value !== null && value > budget;
     const outcome = !cells.length ? 'no-record' : isOver ? 'over' : otherwise;

@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
 
-const FORMATS = ['table', 'json', 'csv', 'markdown', 'html'] as const;
-export type Format = (typeof FORMATS)[number];
+import { type Format, FORMATS } from '../report/formats';
 
 export function addReport(program: Command): void {
   program

@@ -8,14 +8,14 @@ import {
 } from '@jupyterlab/services';
 
 import { isObject } from '../../core/json';
-import type { IOptions as IMeterOptions } from '../../core/options';
+import type { IMeterOptions } from '../../core/options';
 import { isPython, loadProbeSources } from '../../kernel/delivery';
 import { KernelMeter } from '../../kernel/kernel-meter';
 import { CliError, messageOf } from '../errors';
 import { unlessAborted } from '../waiting';
 import type { IKernelspec } from './kernelspecs';
 import { besideBundle } from './python';
-import { headersFor, type IServer, request, RequestError } from './server';
+import { headersFor, type IServer, request, ServerError } from './server';
 
 const START_TIMEOUT_MS = 120_000;
 /** The server's log comes through a pipe, which its reply can overtake. */
@@ -117,7 +117,7 @@ export class MeteredKernel {
       (await unlessAborted(
         request(this._server.settings, 'DELETE', this._route).then(
           () => true,
-          (error: RequestError) => error.status === 404
+          (error: ServerError) => error.status === 404
         ),
         hurry
       ));
@@ -136,7 +136,7 @@ export class MeteredKernel {
       });
       this._failedChecks = 0;
     } catch (error) {
-      if (error instanceof RequestError && error.status === 404) {
+      if (error instanceof ServerError && error.status === 404) {
         this._gone.abort('died');
       } else if (
         // A server that is only slow keeps the websocket open.

@@ -1,7 +1,7 @@
 // The server that `--url` names.
 import { isObject } from '../../core/json';
 import { CliError } from '../errors';
-import { type IServer, request, RequestError, settingsFor } from './server';
+import { type IServer, request, ServerError, settingsFor } from './server';
 
 /** Checks the address, the token, and that the server has the folder `cwd`. */
 export async function reachServer(url: string, cwd: string): Promise<IServer> {
@@ -10,7 +10,7 @@ export async function reachServer(url: string, cwd: string): Promise<IServer> {
   try {
     await request(settings, 'GET', 'api/kernels');
   } catch (error) {
-    const status = error instanceof RequestError ? error.status : null;
+    const status = error instanceof ServerError ? error.status : null;
     if (status === 401 || status === 403) {
       throw new CliError(
         token

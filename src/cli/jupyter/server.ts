@@ -17,7 +17,7 @@ export interface IServer {
 }
 
 /** A request that failed. The status is null if no answer came. */
-export class RequestError extends CliError {
+export class ServerError extends CliError {
   constructor(
     message: string,
     readonly status: number | null
@@ -54,7 +54,7 @@ export function settingsFor(
   });
 }
 
-/** Resolves to the JSON of the answer, or null. Rejects with a `RequestError`. */
+/** Resolves to the JSON of the answer, or null. Rejects with a `ServerError`. */
 export async function request(
   settings: ServerConnection.ISettings,
   method: string,
@@ -74,7 +74,7 @@ export async function request(
   } catch (error) {
     const cause = messageOf((error as Error).cause ?? error);
     const detail = cause ? ` (${cause})` : '';
-    throw new RequestError(`Cannot reach ${baseUrl}${detail}.`, null);
+    throw new ServerError(`Cannot reach ${baseUrl}${detail}.`, null);
   }
   const answer: unknown = await response.json().catch(() => null);
   if (response.ok) {
@@ -82,7 +82,7 @@ export async function request(
   }
   const said = isObject(answer) ? stringOrNull(answer.message) : null;
   const text = said ?? response.statusText;
-  throw new RequestError(
+  throw new ServerError(
     `The server answered ${response.status}: ${token ? text.replaceAll(token, '…') : text}`,
     response.status
   );

@@ -1,10 +1,10 @@
-import type { Format } from '../commands/report';
 import { readMeasured } from '../notebook/measured-file';
 import { printResult, printWarning } from '../output/messages';
 import { rankingTable } from '../output/ranking-table';
 import { coloursFor, plainText } from '../output/terminal';
 import { type IReport, reportOf } from './content';
 import { csvReport, jsonReport } from './data';
+import type { Format } from './formats';
 import { htmlReport } from './html';
 import { markdownReport } from './markdown';
 

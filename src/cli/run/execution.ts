@@ -110,3 +110,13 @@ export class Execution {
   private _kernelSession: string | null = null;
   private _silence: NodeJS.Timeout | undefined;
 }
+
+/** How a cell ended. `stopped` is by a signal, and `lost` with no word from the kernel. */
+export type Ending = 'ok' | 'error' | 'timeout' | 'stopped' | 'died' | 'lost';
+
+export interface IOutcome {
+  task: ITask;
+  ending: Ending;
+  /** The kernel's reply and the server's losses, as `Execution` has them. */
+  execution: Pick<Execution, 'request' | 'reply' | 'loss'>;
+}

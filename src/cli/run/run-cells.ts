@@ -5,7 +5,8 @@ import type { IRecord } from '../../core/record';
 import { CliError } from '../errors';
 import { type ITask, storeRecord } from './notebook-edits';
 import type { Progress } from './progress';
-import { type IOutcome, Runner } from './runner';
+import type { IOutcome } from './execution';
+import { Runner } from './runner';
 import { failureText, lossText } from './wording';
 
 interface ICellsResult {

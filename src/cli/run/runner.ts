@@ -1,8 +1,8 @@
 import type { IRecord } from '../../core/record';
 import type { MeteredKernel } from '../jupyter/metered-kernel';
-import type { IStopRequests } from '../signals';
+import type { IStopSignals } from '../signals';
 import { unlessAborted } from '../waiting';
-import { Execution } from './execution';
+import { type Ending, Execution, type IOutcome } from './execution';
 import { Measurements } from './measurements';
 import type { ITask } from './notebook-edits';
 import { OutputRecorder } from './outputs';
@@ -12,16 +12,6 @@ import type { Progress } from './progress';
 const GRACE_MS = 5000;
 /** How long the meter gets for a record that did not come with its cell's end. */
 const RECORD_MS = 15_000;
-
-/** How a cell ended. `stopped` is by a signal, and `lost` with no word from the kernel. */
-type Ending = 'ok' | 'error' | 'timeout' | 'stopped' | 'died' | 'lost';
-
-export interface IOutcome {
-  task: ITask;
-  ending: Ending;
-  /** The kernel's reply and the server's losses, as `Execution` has them. */
-  execution: Pick<Execution, 'request' | 'reply' | 'loss'>;
-}
 
 /** Runs cells one at a time, each until it ends or is given up. */
 export class Runner {
@@ -101,7 +91,7 @@ export namespace Runner {
   export interface IOptions {
     kernel: MeteredKernel;
     progress: Progress;
-    signals: IStopRequests;
+    signals: IStopSignals;
     /** In seconds, for each cell. */
     timeout?: number;
   }

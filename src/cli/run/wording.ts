@@ -8,7 +8,7 @@ import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
 import { firstLine } from '../../core/table';
 import { plainText } from '../output/terminal';
-import type { IOutcome } from './runner';
+import type { IOutcome } from './execution';
 
 const QUOTE_WIDTH = 60;
 

@@ -1,38 +1,13 @@
-import { type ICommandPalette, Notification } from '@jupyterlab/apputils';
+import type { ICommandPalette } from '@jupyterlab/apputils';
 import type { INotebookTracker } from '@jupyterlab/notebook';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 
-import type { IOptions } from '../../core/options';
 import type { NotebookMeter } from '../model/notebook-meter';
 import type { Notebooks } from '../notebooks';
+import { mayChoose, toggle } from './choices';
 import { reclaim } from './reclaim';
 import { askForSeed } from './seed';
-
-export function toggle(meter: NotebookMeter, trans: TranslationBundle): void {
-  if (mayChoose(meter, 'enabled', trans)) {
-    meter.options.choose({ enabled: !meter.options.current.enabled });
-  }
-}
-
-/** A choice that code overrides would seem to do nothing, so say why instead. */
-export function mayChoose(
-  meter: NotebookMeter,
-  name: keyof IOptions,
-  trans: TranslationBundle
-): boolean {
-  if (meter.options.levelOf(name) !== 'code') {
-    return true;
-  }
-  Notification.info(
-    trans.__(
-      'Code in the kernel has set this. Run “%1” to choose here again.',
-      '%cellmeter reset'
-    ),
-    { autoClose: 8000 }
-  );
-  return false;
-}
 
 export function addCommands(options: {
   commands: CommandRegistry;

@@ -3,7 +3,7 @@ import { MenuSvg } from '@jupyterlab/ui-components';
 import { CommandRegistry } from '@lumino/commands';
 import type { Menu } from '@lumino/widgets';
 
-import type { IOptions } from '../../core/options';
+import type { IMeterOptions } from '../../core/options';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { reclaim } from './reclaim';
 import { askForSeed, chooseSeed, turnSeedOff } from './seed';
@@ -55,7 +55,7 @@ export function createMenu(
     menu.addItem({ command });
   };
   /** Adds a heading that names the deciding level, and returns how to add its choices. */
-  const group = (name: keyof IOptions, title: string) => {
+  const group = (name: keyof IMeterOptions, title: string) => {
     const level = options.levelOf(name);
     const heading = {
       settings: trans.__('%1: from the settings', title),

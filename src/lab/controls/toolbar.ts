@@ -5,7 +5,7 @@ import {
 } from '@jupyterlab/ui-components';
 import { type Menu, Widget } from '@lumino/widgets';
 
-import { toggle } from './commands';
+import { toggle } from './choices';
 import { meterIcon } from '../icon';
 import { createMenu, type IMenuLinks, kernelProblem } from './menu';
 import type { NotebookMeter } from '../model/notebook-meter';

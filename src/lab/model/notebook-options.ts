@@ -6,7 +6,7 @@ import { type ISignal, Signal } from '@lumino/signaling';
 
 import { isObject } from '../../core/json';
 import {
-  type IOptions as IMeterOptions,
+  type IMeterOptions as IMeterOptions,
   pickOptions
 } from '../../core/options';
 import {

@@ -3,7 +3,7 @@ import { type ISignal, Signal } from '@lumino/signaling';
 
 import {
   DEFAULT_OPTIONS,
-  type IOptions,
+  type IMeterOptions,
   pickOptions
 } from '../../core/options';
 import type { IThresholds } from './threshold';
@@ -24,7 +24,7 @@ export class Preferences {
     return this._changed;
   }
 
-  get options(): IOptions {
+  get options(): IMeterOptions {
     return this._options;
   }
 
@@ -33,7 +33,7 @@ export class Preferences {
   }
 
   /** Change one of the user's settings. Rejects if they cannot be saved. */
-  async set(name: keyof IOptions, value: boolean): Promise<void> {
+  async set(name: keyof IMeterOptions, value: boolean): Promise<void> {
     if (!this._settings) {
       throw new Error('The settings could not be loaded.');
     }
@@ -51,7 +51,7 @@ export class Preferences {
   }
 
   private _changed = new Signal<this, void>(this);
-  private _options!: IOptions;
+  private _options!: IMeterOptions;
   private _settings: ISettingRegistry.ISettings | null;
   private _thresholds!: IThresholds;
 }

@@ -2,8 +2,11 @@ import type { ICodeCellModel } from '@jupyterlab/cells';
 
 import { METADATA_KEY } from '../../core/stored';
 import type { RecordedRun } from '../../kernel/run-log';
-import type { NotebookMeter } from './notebook-meter';
+import type { CellRuns } from './cell-runs';
+import type { CodeCells } from './code-cells';
+import type { RunHistory } from './run-history';
 import { savedRecord } from './saved-records';
+import type { SessionMeter } from './session-meter';
 
 const MAX_UNPLACED = 100;
 
@@ -13,7 +16,13 @@ const MAX_UNPLACED = 100;
  */
 export class SharedCells {
   constructor(
-    private _meter: NotebookMeter,
+    private _meter: {
+      cells: CodeCells;
+      history: RunHistory;
+      isDisposed: boolean;
+      runs: CellRuns;
+      session: SessionMeter;
+    },
     private _place: (cellId: string, run: RecordedRun) => void
   ) {}
 

@@ -1,7 +1,7 @@
 import type { ICellModel } from '@jupyterlab/cells';
 
 import { sourceHash } from '../../core/hash';
-import type { IOptions } from '../../core/options';
+import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
 import { hasThreshold, isBelow, isNearLimit } from '../model/threshold';
 import type { IProgress } from '../../kernel/run-log';
@@ -9,7 +9,7 @@ import type { NotebookMeter } from '../model/notebook-meter';
 import type { IPastRun } from '../model/run-history';
 
 /** Everything that a strip draws. */
-export type StripContent = { layout: IOptions['layout'] } & (
+export type StripContent = { layout: IMeterOptions['layout'] } & (
   | { state: 'queued'; previous: IRecord | null }
   | {
       state: 'running';

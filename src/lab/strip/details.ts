@@ -8,11 +8,8 @@ import type { ICpu, IGpu, IMemory, IRecord } from '../../core/record';
 import type { StripContent } from './content';
 import { countText, sizeText } from '../amounts';
 import { seedText, startTime } from './tags';
-import { labelText, pressureHint, statusText } from '../wording';
+import { type Fact, labelText, pressureHint, statusText } from '../wording';
 import { workersFacts } from './workers';
-
-/** A term and what it says. Left out if that is null. */
-export type Fact = [string, string | null];
 
 /** Every reading of a run, and how it was taken. */
 export function renderDetails(

@@ -6,7 +6,7 @@ import { Signal } from '@lumino/signaling';
 import type { PanelLayout } from '@lumino/widgets';
 
 import { DrawQueue } from './draw-queue';
-import { makePeaksExact } from '../controls/exact-peaks';
+import { makePeaksExact } from '../controls/choices';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { reclaim } from '../controls/reclaim';
 import { CellMeterStrip } from './widget';

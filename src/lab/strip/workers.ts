@@ -4,8 +4,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { megabytes } from '../../core/format';
 import type { IWorker, IWorkers } from '../../core/record';
 import { reasonText } from '../../core/reasons';
-import type { Fact } from './details';
-import { workersMethod } from '../wording';
+import { type Fact, workersMethod } from '../wording';
 
 export function workersFacts(
   workers: IWorkers,
