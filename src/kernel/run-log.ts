@@ -132,6 +132,12 @@ export class RunLog {
     const amended: RecordedRun[] = [];
     for (const run of runs.filter(run => this._mayBeOurs(run))) {
       const request = run.request ?? '';
+      if (!run.isRunning) {
+        remember(this._accounted, request, true);
+        this._watched.delete(request); // a sample, whose curve stops short
+      } else if (this._accounted.has(request)) {
+        continue; // an answer that a later one has overtaken
+      }
       const known = this._finished.get(request);
       const isWhole =
         !run.isRunning && (!run.isByProbe || run.record.status === 'died');
@@ -255,6 +261,7 @@ export class RunLog {
     };
   }
 
+  private _accounted = new Map<string, true>();
   private _announced = new Map<string, string>();
   private _changed = new Signal<this, RunChange>(this);
   private _closed = new Map<string, true>();
