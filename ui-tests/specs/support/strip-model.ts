@@ -129,7 +129,13 @@ export class StripModel {
         expect(text.includes('out of date'), about).toBe(
           run!.source !== source
         );
-        expect(text, about).toContain(run!.isOfEndedKernel ? 'earlier' : '');
+        // A record that came back from the file counts as earlier, whatever its kernel.
+        const mayBeFromFile = this._isSaving && run!.strip === 'either';
+        if (run!.isOfEndedKernel || !mayBeFromFile) {
+          expect(text.includes('earlier run'), about).toBe(
+            run!.isOfEndedKernel
+          );
+        }
       }
     });
   }
