@@ -29,27 +29,27 @@ __all__ = [
 
 # Loaded on first use, to keep `import cellmeter` quick.
 _LAZY = {
-    "IPyExperimentsCPU": "._ipyexperiments",
-    "IPyExperimentsPytorch": "._ipyexperiments",
-    "best_device": "._best_device",
-    "dataframe": "._table",
-    "experiment": "._experiment",
-    "gpus": "._gpus",
+    "IPyExperimentsCPU": "._experiments.ipyexperiments",
+    "IPyExperimentsPytorch": "._experiments.ipyexperiments",
+    "best_device": "._picking.best_device",
+    "dataframe": "._dataframe",
+    "experiment": "._experiments.experiment",
+    "gpus": "._picking.gpus",
     "history": "._records",
     "last": "._records",
-    "pick_gpu": "._pick",
+    "pick_gpu": "._picking.pick",
     "reclaim": "._reclaim",
 }
 
 if TYPE_CHECKING:
-    from ._best_device import best_device
-    from ._experiment import experiment
-    from ._gpus import gpus
-    from ._ipyexperiments import IPyExperimentsCPU, IPyExperimentsPytorch
-    from ._pick import pick_gpu
+    from ._dataframe import dataframe
+    from ._experiments.experiment import experiment
+    from ._experiments.ipyexperiments import IPyExperimentsCPU, IPyExperimentsPytorch
+    from ._picking.best_device import best_device
+    from ._picking.gpus import gpus
+    from ._picking.pick import pick_gpu
     from ._reclaim import reclaim
     from ._records import history, last
-    from ._table import dataframe
 else:
 
     def __getattr__(name: str) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._client import call
+from ._probe_client import call
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ._client import call
-from .probe.figures import known_sum
-from .probe.text import reclaim_report
+from ._probe_client import call
+from .probe.record.figures import known_sum
+from .probe.record.text import reclaim_report
 
 
 class Freed(NamedTuple):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Literal
 
-from ._client import call
-from .probe.figures import Figures, cpu_figures, gpu_figures
-from .probe.text import duration, megabytes
+from ._probe_client import call
+from .probe.record.figures import Figures, cpu_figures, gpu_figures
+from .probe.record.text import duration, megabytes
 
 
 @dataclass(frozen=True, repr=False)

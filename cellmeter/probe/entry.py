@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
-from .announcements import Announcement, Announcements
-from .channel import Channel
-from .history import History
-from .hooks import Hooks
-from .meter import Meter
 from .options import OptionError, Options
-from .reasons import describe
-from .recorder import Recorder
+from .record.reasons import describe
+from .runs.announcements import Announcement, Announcements
+from .runs.channel import Channel
+from .runs.history import History
+from .runs.hooks import Hooks
+from .runs.meter import Meter
+from .runs.recorder import Recorder
 
 PROTOCOL = 1
 
@@ -163,15 +163,15 @@ class Probe:
         return {"record": self._history.last(request.get("first_run", 0), request.get("last_run"))}
 
     def _now(self, _: Json) -> Json:
-        from .limit import cgroups
-        from .pressure import available
+        from .system.limit import cgroups
+        from .system.pressure import available
 
         now = self._recorder.meter.snapshot()
         own_use = (now["cpu"]["end"] or 0) - (now["cpu"]["mapped"] or 0)
         return {**now, "available": available(cgroups(), own_use)}
 
     def _reclaim(self, request: Json) -> Json:
-        from .reclaim import STEPS, reclaim
+        from .memory.reclaim import STEPS, reclaim
 
         steps = request.get("steps", STEPS)
         spare = set(request.get("spare_outputs", ()))
@@ -213,12 +213,12 @@ class Probe:
         return {}
 
     def _variables(self, _: Json) -> Json:
-        from .variables import list_variables
+        from .memory.variables import list_variables
 
         return list_variables(self._shell)
 
     def _cards(self, _: Json) -> Json:
-        from .cards import describe_cards
+        from .gpu.cards import describe_cards
 
         return describe_cards(self._recorder.meter.gpu)
 

@@ -7,10 +7,10 @@ from typing import Any, Callable
 
 from IPython.core.error import UsageError
 
-from .figures import gpu_figures, gpu_label
 from .options import CHOICES, DEFAULTS, GUARDS, MAX_SEED, PUBLIC
-from .reasons import sentence
-from .text import megabytes, reasons_of, reclaim_report, write
+from .record.figures import gpu_figures, gpu_label
+from .record.reasons import sentence
+from .record.text import megabytes, reasons_of, reclaim_report, write
 
 Call = Callable[[dict[str, Any]], dict[str, Any]]
 

@@ -11,8 +11,8 @@ from jupyter_server.base.handlers import APIHandler
 from jupyter_server.utils import url_path_join
 from tornado import web
 
-from .inputs import InvalidError, read_client, read_dismissed
-from .kernel import KernelWatch
+from .kernel_watch import KernelWatch
+from .validation import InvalidError, read_client, read_dismissed
 from .watcher import Watcher
 
 PROTOCOL = 1

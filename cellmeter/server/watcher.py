@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from .cards import Cards
-from .kernel import KernelWatch
-from .server_use import ServerUse
+from .kernel_watch import KernelWatch
+from .sampling.cards import Cards
+from .sampling.server_use import ServerUse
 
 KERNEL_ACTIONS = "https://events.jupyter.org/jupyter_server/kernel_actions/v1"
 # A kernel's start is announced just before the server lists it.

@@ -6,7 +6,7 @@ import functools
 from types import TracebackType
 from typing import Any, Callable, TypeVar, cast
 
-from ..probe.frames import clear_frames
+from ..probe.tracebacks import clear_frames
 
 __all__ = ["ipython_tb_clear_frames", "ipython_tb_clear_frames_ctx"]
 

@@ -21,7 +21,7 @@ def lab(start_kernel):
 def test_dask_is_not_imported_and_no_client_is_made(start_kernel):
     lab = start_kernel(python=python_of("frameworks")).front_end()
     assert "workers" not in lab.run("import sys").record
-    loaded = "[name for name in sys.modules if 'dask' in name or 'probe.workers' in name]"
+    loaded = "[name for name in sys.modules if 'dask' in name]"
     assert lab.evaluate(loaded) == []
     lab.run("import distributed")
     assert "workers" not in lab.run("pass").record

@@ -5,7 +5,7 @@ import subprocess
 
 from support import environment, python_of
 
-from cellmeter.probe.workers.shipment import shipment
+from cellmeter.probe.dask.shipment import shipment
 
 RECEIVER = """
 import pickle, sys, types

@@ -12,7 +12,7 @@ from support.driver import use_gpu
 from support.inside import meter, probe_module
 def g(): return tf.ones((4096, 4096))
 """
-READER = "probe_module('gpu.tensorflow_pool')"
+READER = "probe_module('gpu.frameworks.tensorflow_pool')"
 # Three cards, of which the first is hidden and the second is split in two.
 CARDS = """
 cards = [tf.config.PhysicalDevice(f"/physical_device:GPU:{n}", "GPU") for n in range(3)]

@@ -16,7 +16,7 @@ from support.torch_cuda import settings
 # Between two samples, so that only the counters can know of it.
 UNSEEN = "with meter().sampler._sampling: "
 OTHER_MAKE = """
-import cellmeter.probe.gpu as gpu
+import cellmeter.probe.gpu.lazy_meter as gpu
 gpu.has_nvidia_driver, gpu.may_have_other_gpu = lambda: False, lambda: True
 """
 
@@ -176,7 +176,9 @@ def test_with_no_nvidia_driver_the_cell_that_imports_pytorch_is_measured(
     start_metered, driver, card, ending, expected
 ):
     metered = start_metered(python=python_of("frameworks"), env=driver.env)
-    metered.execute("import cellmeter.probe.gpu as gpu; gpu.has_nvidia_driver = lambda: False")
+    metered.execute(
+        "import cellmeter.probe.gpu.lazy_meter as gpu; gpu.has_nvidia_driver = lambda: False"
+    )
     figures = metered.run(f"{GPU_SET_UP}\n{GPU_CELL}\n{ending}")
     assert allocated(figures) == expected
     assert held(only_row(figures))[1:] == ("reserved", "no-driver")

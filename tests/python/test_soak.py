@@ -26,7 +26,7 @@ ROUND = [
 FILLING, STEP, STEPS = (400, 100, 6) if IS_FULL else (4, 4, 2)
 LOG_BOUNDS = {} if IS_FULL else {"MAX_KEPT": 2, "MAX_KNOWN": 50}
 SMALL_HISTORY = """
-history = probe_module("history")
+history = probe_module("runs.history")
 history.MAX_RUNS = 50
 get_ipython()._cellmeter_probe._history.__init__()
 """

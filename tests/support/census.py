@@ -24,7 +24,7 @@ def _load_jupyter_server_extension(server):
     from jupyter_server.base.handlers import APIHandler
     from tornado import web
 
-    from cellmeter.server import log
+    from cellmeter.server.runs import finished_runs as log
 
     class CensusHandler(APIHandler):
         @web.authenticated

@@ -32,7 +32,7 @@ class Interrupter:
         self.has_landed = False
         # An interrupt that is passed on waits for the cell's code, however slow the machine is.
         self._cell_runs = queue.SimpleQueue()
-        probe_module("hooks").sleep = lambda _: self._cell_runs.get()
+        probe_module("runs.hooks").sleep = lambda _: self._cell_runs.get()
 
     def wait_if_landed(self):
         if self.has_landed:
@@ -155,7 +155,7 @@ def sampler_in_mid_reading():
 def block_until_interrupted():
     """Returns a call that only a signal ends. An interrupt that a hook passes on waits for it."""
     reader, writer = os.pipe()
-    hooks = probe_module("hooks")
+    hooks = probe_module("runs.hooks")
     mock.patch.object(hooks, "sleep", side_effect=lambda _: os.read(reader, 1)).start()
 
     def block():

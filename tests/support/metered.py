@@ -64,8 +64,8 @@ class Server:
         self._names = {}
 
     def _start(self, code, options):
-        from cellmeter.probe.meter import Measurement, Meter
         from cellmeter.probe.options import DEFAULTS
+        from cellmeter.probe.runs.meter import Measurement, Meter
 
         Server.meter = Server.meter or Meter()
         measurement = Measurement(Server.meter, {**DEFAULTS, **options}, code)

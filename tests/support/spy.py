@@ -11,7 +11,7 @@ from jupyter_server.base.handlers import APIHandler
 from jupyter_server.utils import url_path_join
 from tornado import web
 
-from cellmeter.probe.tree import TreeReader
+from cellmeter.probe.system.tree import TreeReader
 
 readings = Counter()
 

@@ -10,7 +10,7 @@ def lift_deadline(client, module):
 
 
 def survey(client):
-    lift_deadline(client, "variables")
+    lift_deadline(client, "memory.variables")
     reply = client.call("variables")
     assert "error" not in reply, reply["error"]
     return reply

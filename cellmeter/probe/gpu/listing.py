@@ -7,13 +7,13 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..reasons import Reason
-from .cuda import Cuda
-from .cuda_start import devices_under
-from .lock_holder import Holder
-from .locks import read_holders
-from .nvml import Card, Nvml
-from .visible import visible_cards
+from ..record.reasons import Reason
+from .locks.card_locks import read_holders
+from .locks.holder import Holder
+from .nvidia.cuda import Cuda
+from .nvidia.cuda_start import devices_under
+from .nvidia.nvml import Card, Nvml
+from .nvidia.visible import visible_cards
 
 # A card with its CUDA number, which is None where that cannot be known.
 Numbered = list[tuple["int | None", Card]]

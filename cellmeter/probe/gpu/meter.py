@@ -7,17 +7,17 @@ import os
 import sys
 from typing import NamedTuple
 
-from ..descendants import descendants
-from ..reasons import Reason, describe, reason
-from .allocators import Allocator, Counters, Identity
-from .cuda import Cuda
-from .jax_pool import JaxPool
-from .nvml import Card, CardReading, Nvml
-from .tensorflow_pool import TensorFlowPool
-from .torch_cuda import TorchCuda
-from .torch_mps import TorchMps
-from .visible import visible_cards
-from .watch import GpuWatch
+from ..record.reasons import Reason, describe, reason
+from ..system.descendants import descendants
+from .frameworks.allocators import Allocator, Counters, Identity
+from .frameworks.jax_pool import JaxPool
+from .frameworks.tensorflow_pool import TensorFlowPool
+from .frameworks.torch_cuda import TorchCuda
+from .frameworks.torch_mps import TorchMps
+from .nvidia.cuda import Cuda
+from .nvidia.nvml import Card, CardReading, Nvml
+from .nvidia.visible import visible_cards
+from .tracker import GpuWatch
 
 # A cell that says one of these may hide its own peak from the counters.
 PEAK_RESETS = ("reset_peak_memory_stats", "reset_max_memory", "reset_memory_stats")

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..frames import related_errors
-from .tensorflow_pool import cuda_numbers
+from ..tracebacks import related_errors
+from .frameworks.tensorflow_pool import cuda_numbers
 
 # A card with less room may have had none for a context.
 ROOM_FOR_A_CONTEXT = 2**30

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ..reasons import Reason, reason
-from .allocators import Counters
-from .nvml import CardReading
+from ..record.reasons import Reason, reason
+from .frameworks.allocators import Counters
+from .nvidia.nvml import CardReading
 
 
 class Series:

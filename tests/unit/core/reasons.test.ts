@@ -9,7 +9,7 @@ const trans = {
 } as TranslationBundle;
 
 it('has a translated sentence for each reason that the probe gives', () => {
-  const source = readFileSync('cellmeter/probe/reasons.py', 'utf8');
+  const source = readFileSync('cellmeter/probe/record/reasons.py', 'utf8');
   const codes = [...source.matchAll(/^ {4}"([a-z-]+)":/gm)].map(
     match => match[1]
   );

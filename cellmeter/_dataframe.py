@@ -1,0 +1,70 @@
+"""The history as a table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ._records import Record, history
+from .probe.record.figures import known_sum
+
+if TYPE_CHECKING:
+    import pandas
+
+SIZES = ("consumed", "peaked", "needed", "total", "peak")
+
+# Each column with its pandas type. The nullable ones keep unknown apart from 0.
+COLUMNS = {
+    "cell": "Int64",
+    "id": "string",
+    "execution_count": "Int64",
+    "status": "string",
+    "seconds": "float64",
+    **{f"{device}_{size}": "Int64" for device in ("cpu", "gpu") for size in SIZES},
+    "cpu_exact": "boolean",
+    "gpu_exact": "boolean",
+    **{f"workers_{size}": "Int64" for size in SIZES},
+    "workers_exact": "boolean",
+    "cpu_seconds": "float64",
+    "seed": "Int64",
+    "started": "datetime64[ns, UTC]",
+}
+
+
+def row_of(record: Record) -> dict[str, Any]:
+    gpus = record.gpus
+    gpu = {size: known_sum([getattr(card, size) for card in gpus]) for size in SIZES}
+    if gpu["peak"] is not None:
+        gpu["peak"] = max(card.peak or 0 for card in gpus)
+    return {
+        "cell": None,  # a kernel does not know where its cells stand
+        "id": record.id,
+        "execution_count": record.execution_count,
+        "status": record.status,
+        "seconds": record.seconds,
+        **{f"cpu_{size}": getattr(record.cpu, size) for size in SIZES},
+        **{f"gpu_{size}": gpu[size] for size in SIZES},
+        "cpu_exact": record.cpu.exact,
+        "gpu_exact": all(card.exact for card in gpus) if gpus else None,
+        "cpu_seconds": record.cpu_seconds,
+        "seed": record.seed,
+        "started": record.started,
+        **{f"workers_{name}": getattr(record.workers, name, None) for name in (*SIZES, "exact")},
+    }
+
+
+def dataframe() -> pandas.DataFrame:
+    """`history()` with a row for each run. Sizes are bytes, and unknown is missing."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError(
+            "cellmeter.dataframe() needs pandas: run `%pip install pandas`, "
+            "or use cellmeter.history()."
+        ) from error
+    rows = [row_of(record) for record in history()]
+    return pandas.DataFrame(
+        {
+            name: pandas.Series([row[name] for row in rows], dtype=dtype)
+            for name, dtype in COLUMNS.items()
+        }
+    )

@@ -1,0 +1,131 @@
+"""Runs in a worker: watches its process for the runs of any number of kernels."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Sequence
+from time import time
+from typing import Any, Callable
+
+from ..cpu.meter import CpuMeter, CpuWatch
+from ..cpu.sampler import Sampler
+from .place import place
+from .shipment import PREFIX
+
+
+def handler_for(worker: Any) -> Callable[..., dict[str, Any]]:
+    return Reader(worker).answer
+
+
+@functools.cache
+def _meter() -> tuple[CpuMeter, Sampler]:
+    """One for the process, which may hold several workers and has one high-water mark."""
+    return CpuMeter(), Sampler()
+
+
+def _is_in_a_kernel() -> bool:
+    get_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
+    return get_shell is not None and hasattr(get_shell(), "_cellmeter_probe")
+
+
+class Reader:
+    """Other versions find it among the worker's handlers, and call `before_reset`."""
+
+    def __init__(self, worker: Any) -> None:
+        self._worker = worker
+        self._watches: dict[str, CpuWatch] = {}
+        self._was_ever_reset = False
+
+    def answer(
+        self,
+        action: str,
+        open_runs: Sequence[str],
+        run: str = "",
+        kernel: Sequence[Any] = (),
+        reset: bool = False,
+        age: float = 0.0,
+    ) -> dict[str, Any]:
+        """`action` is start, end or tidy. Never raises, which would fill the worker's log."""
+        try:
+            is_kernel = [place(), os.getpid()] == list(kernel)
+            if action == "tidy":
+                return {}
+            if is_kernel:  # its own probe reads this process
+                figures: dict[str, Any] = {"in_kernel": True}
+            else:
+                figures = self._start(run, reset) if action == "start" else self._end(run, age)
+            return {
+                **figures,
+                "place": place(),
+                "pid": os.getpid(),
+                "written": self._written(),
+                "on_disk": self._on_disk(),
+            }
+        except Exception as error:
+            return {"error": type(error).__name__}
+        finally:
+            for ended in self._watches.keys() - set(open_runs):
+                self._drop(ended)
+
+    def before_reset(self) -> None:
+        self._was_ever_reset = True
+        for watch in self._watches.values():
+            watch.take_reading(may_estimate=True)
+
+    def _start(self, run: str, reset: bool) -> dict[str, Any]:
+        meter, sampler = _meter()
+        # A kernel's mark is its own probe's to reset, at times that nobody here learns of.
+        reset = reset and not _is_in_a_kernel()
+        for name, handler in self._worker.handlers.items() if reset else ():
+            if name.startswith(PREFIX):
+                handler.__self__.before_reset()
+        watch = self._watches[run] = meter.start(reset_mark=reset)
+        sampler.add(watch.sample)
+        return {"used": watch.figures()["start"]}
+
+    def _end(self, run: str, age: float) -> dict[str, Any]:
+        meter, _ = _meter()
+        watch = self._drop(run)
+        figures = (watch or meter.start(reset_mark=False)).finish()
+        if watch is None:
+            figures.update(peak=max(figures["peak"] or 0, self._sampled_by_dask(age)), exact=False)
+        with meter.lock:
+            now = meter.reader.read(may_estimate=True)
+        is_shared = _is_in_a_kernel()
+        return {
+            "used": figures["end"],
+            "peak": figures["peak"],
+            "exact": figures["exact"] and not is_shared,
+            # The peak of a worker that began during the run.
+            "mark": None if is_shared else now.mark,
+            "mark_is_lifelong": not (self._was_ever_reset or now.children),
+        }
+
+    def _sampled_by_dask(self, age: float) -> int:
+        """For a run whose start was missed: the highest of Dask's own readings since then."""
+        samples, since = self._worker.monitor.quantities, time() - age
+        sizes = (size for at, size in zip(samples["time"], samples["memory"]) if at >= since)
+        return int(max(sizes, default=0))
+
+    def _drop(self, run: str) -> CpuWatch | None:
+        watch = self._watches.pop(run, None)
+        if watch:
+            meter, sampler = _meter()
+            sampler.remove(watch.sample)
+            meter.forget(watch)
+        return watch
+
+    def _written(self) -> int | None:
+        """All that it has ever spilled. A worker without a limit keeps its data in a dict."""
+        metrics = getattr(self._worker.data, "cumulative_metrics", None)
+        if metrics is None:
+            return 0 if type(self._worker.data) is dict else None
+        return int(metrics.get(("disk-write", "bytes"), 0))
+
+    def _on_disk(self) -> int | None:
+        total = getattr(self._worker.data, "spilled_total", None)
+        if total is None:
+            return 0 if type(self._worker.data) is dict else None
+        return int(total.disk)

@@ -1,0 +1,261 @@
+"""The GPU rows of a run: one for each card that the kernel used."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..record.reasons import Reason, describe, reason
+from .frameworks.allocators import UNUSED, Allocator, Identity
+from .lazy_meter import Rows, has_nvidia_driver, may_have_other_gpu
+from .nvidia.nvml import Card, CardReading
+from .tracks import AllocatorTrack, CardTrack, Series
+
+if TYPE_CHECKING:
+    from .meter import GpuMeter, Reading
+
+# Why the driver has no figures for a card that is not NVIDIA's.
+OTHER_MAKES = {"rocm": "amd-gpu", "mps": "apple-gpu"}
+
+
+class Row:
+    """A card, with the allocators that are on it."""
+
+    def __init__(self, card: Card | None, index: int | None, backend: str) -> None:
+        self.card = card
+        self.index = index
+        self.backend = backend
+        self.identity = Identity()
+        self.allocators: dict[Allocator, AllocatorTrack] = {}
+        self.is_out_of_memory = False
+        # It has a row only because it had no room for the kernel.
+        self.is_unentered = False
+
+
+def _place(row: Row) -> tuple[bool, int]:
+    return row.index is None, row.index or 0
+
+
+def _sum(parts: list[Series]) -> Series:
+    """Peaks need not coincide, so each is set on the least that the others then held."""
+    if len(parts) == 1:
+        return parts[0]
+    starts, ends = [part.start for part in parts], [part.end for part in parts]
+    total = Series(None if None in starts else sum(filter(None, starts)))
+    total.add(None if None in ends else sum(filter(None, ends)))
+    floors = [min(part.start or 0, part.end or 0) for part in parts]
+    rise = max((part.peak or 0) - floor for part, floor in zip(parts, floors))
+    if total.peak is not None:
+        total.peak = max(total.peak, sum(floors) + rise)
+    return total
+
+
+class GpuWatch:
+    def __init__(self, meter: GpuMeter, first: Reading, *, may_reset: bool) -> None:
+        self._meter = meter
+        self._may_reset = may_reset
+        self._resets = meter.resets
+        self._driver_failure_at_start = meter.nvml.failure
+        self._failures = dict(first.failures)
+        self._unread_at_start = set(first.failures)
+        self._cards = {uuid: CardTrack(card, first.pids) for uuid, card in first.cards.items()}
+        self._allocators = {
+            (allocator, index): AllocatorTrack(counters, may_reset=may_reset)
+            for allocator, devices in first.allocators.items()
+            for index, counters in devices.items()
+        }
+        # A framework may start in mid-run.
+        self.needs_samples = bool(self._allocators) or has_nvidia_driver() or may_have_other_gpu()
+
+    def sample(self) -> None:
+        now = self._meter.read()
+        self._failures.update(now.failures)
+        for uuid, card in now.cards.items():
+            if uuid not in self._cards:
+                why = self._driver_failure_at_start or reason("driver-failed")
+                self._cards[uuid] = CardTrack(CardReading(None, None, None, None, why), now.pids)
+            self._cards[uuid].add(card, now.pids)
+        for allocator, devices in now.allocators.items():
+            for index in devices:
+                if (allocator, index) not in self._allocators:
+                    first = None if allocator in self._unread_at_start else UNUSED
+                    track = AllocatorTrack(first, may_reset=self._may_reset)
+                    self._allocators[allocator, index] = track
+        for (allocator, index), track in self._allocators.items():
+            is_read = allocator in now.allocators
+            track.add(now.allocators[allocator].get(index, UNUSED) if is_read else None)
+            track.was_reset |= self._meter.resets != self._resets
+
+    def first_figures(self) -> Rows:
+        try:
+            return [self._figures(row, is_final=False) for row in self._rows()]
+        except Exception:  # `finish` meets the same fault, and reports it
+            return []
+
+    def finish(self, error: BaseException | None = None) -> tuple[Rows, list[Reason]]:
+        try:
+            self.sample()
+            used = self._rows()
+            if error is not None:
+                self._mark_full_card(error, used)
+            used.sort(key=_place)
+            rows = [self._figures(row, is_final=True) for row in used]
+            unopened = self._meter.nvml.unopened
+            if unopened and len(self._meter.cards_with_context()) <= len(rows):
+                unopened = None  # it is not in use, or its row says why
+        except Exception as fault:
+            return [], [reason("driver-failed", describe(fault))]
+        in_rows = {allocator for allocator, _ in self._allocators}
+        notes = [why for allocator, why in self._failures.items() if allocator not in in_rows]
+        failure = self._meter.nvml.failure
+        if failure and failure["code"] != "no-driver" and not rows:
+            notes.append(failure)
+        elif unopened:
+            notes.append(unopened)
+        return rows, notes
+
+    def _rows(self) -> list[Row]:
+        meter = self._meter
+        rows: dict[object, Row] = {}
+        for (allocator, index), track in self._allocators.items():
+            identity, card = meter.locate(allocator, index)
+            key = card.uuid if card else (allocator.backend, index)
+            row = rows.setdefault(key, Row(card, index, allocator.backend))
+            row.allocators[allocator] = track
+            if identity.name:
+                row.identity = identity
+        used = [card for card in meter.cards_with_context() if card]
+        used += [card for card in meter.nvml.cards() if self._is_listed(card)]
+        for card in used:
+            if card.uuid not in rows:
+                numbering = meter.numbering()
+                number = numbering.index(card) if card in numbering else None
+                if number in (row.index for row in rows.values()):
+                    number = None
+                rows[card.uuid] = Row(card, number, "cuda")
+        return sorted(rows.values(), key=_place)
+
+    def _mark_full_card(self, error: BaseException, rows: list[Row]) -> None:
+        """Adds its row if the kernel never got onto the card."""
+        from .out_of_memory import find_shortage, likeliest_card
+
+        shortage = find_shortage(error)
+        if shortage is None:
+            return
+        is_apple = shortage.backend == "mps"
+        in_use = {
+            row.index: row
+            for row in rows
+            if row.index is not None and (row.backend == "mps") == is_apple
+        }
+        cards = dict(enumerate(self._meter.numbering())) if shortage.backend == "cuda" else {}
+        readings = {index: self._last_reading(card) for index, card in cards.items()}
+        free = {index: r.free for index, r in readings.items() if r and r.free is not None}
+        index = likeliest_card(shortage, in_use, free)
+        card = cards.get(index)
+        row = in_use.get(index) or next((row for row in rows if card and row.card == card), None)
+        if row is None:
+            if card is None and not self._may_exist(shortage.backend, index):
+                return  # the error was passed on from elsewhere, as by a Dask worker
+            row = Row(card, index, shortage.backend)
+            row.is_unentered = True
+            rows.append(row)
+        row.is_out_of_memory = True
+
+    def _may_exist(self, backend: str, index: int) -> bool:
+        """For a device that is matched to none of the driver's cards."""
+        if backend != "cuda":
+            return may_have_other_gpu()
+        devices, cards = self._meter.cuda.devices(), self._meter.nvml.cards()
+        if devices is not None:
+            return index < len(devices)
+        return has_nvidia_driver() and not cards
+
+    def _last_reading(self, card: Card | None) -> CardReading | None:
+        return self._cards[card.uuid].last if card and card.uuid in self._cards else None
+
+    def _others(self, row: Row) -> list[dict[str, Any]] | None:
+        from .nvidia.holders import holders
+
+        reading = self._last_reading(row.card)
+        return holders(
+            reading.processes if reading else None,
+            has_context=bool(row.allocators) or row.card in self._meter.cards_with_context(),
+            has_been_listed=self._meter.has_been_listed,
+        )
+
+    def _shortage_figures(self, row: Row) -> dict[str, Any]:
+        others = self._others(row)
+        return {"out_of_memory": True, **({} if others is None else {"holders": others})}
+
+    def _is_listed(self, card: Card) -> bool:
+        return card.uuid in self._cards and self._cards[card.uuid].is_listed
+
+    def _figures(self, row: Row, *, is_final: bool) -> dict[str, Any]:
+        card = row.card
+        track = self._cards.get(card.uuid) if card else None
+        reading = track.last if track else None
+        return {
+            "index": row.index,
+            "uuid": card.uuid if card else row.identity.uuid,
+            "name": card.name if card else row.identity.name,
+            "capacity": (reading.total if reading else None) or row.identity.capacity,
+            "card_used": reading.used if reading else None,
+            "utilization": self._meter.nvml.utilization(card) if card and is_final else None,
+            "allocator": self._allocator_figures(row),
+            "driver": self._driver_figures(row, track),
+            **(self._shortage_figures(row) if row.is_out_of_memory else {}),
+        }
+
+    def _allocator_figures(self, row: Row) -> dict[str, Any] | None:
+        tracks = list(row.allocators.values())
+        if not tracks:
+            return None
+        allocated = _sum([track.allocated for track in tracks])
+        moved = [t for t in tracks if not t.allocated.start == t.allocated.end == t.allocated.peak]
+        exact = len(moved) <= 1 and all(track.is_exact for track in tracks)
+        # No reset before the cell helps against one inside it.
+        resettable = len(moved) <= 1 and all(
+            track.is_exact or (allocator.can_reset_peak and track.trusts_peak_counter)
+            for allocator, track in row.allocators.items()
+        )
+        why = None
+        if None in (allocated.start, allocated.end):
+            why = next((self._failures[a] for a in row.allocators if a in self._failures), None)
+        return {
+            **allocated.figures(exact=exact, why=why),
+            "framework": " + ".join(allocator.framework for allocator in row.allocators),
+            "resettable": resettable and not exact,
+            "reserved": _sum([track.reserved for track in tracks]).end,
+        }
+
+    def _driver_figures(self, row: Row, card: CardTrack | None) -> dict[str, Any]:
+        tracks = list(row.allocators.values())
+        if card and row.is_unentered and self._others(row) is not None:
+            return {**Series(0).figures(exact=False), "scope": "process"}
+        if card and card.is_attributed:
+            # An allocator that gave nothing back can only have grown, up to the last reading.
+            only_grew = bool(tracks) and all(track.kept_its_cache for track in tracks)
+            exact = only_grew and not card.has_children and card.ours.peak == card.ours.end
+            # With unified memory, the card's own figures are missing.
+            why = card.last.reason if card.last else None
+            if card.ours.start is None:
+                exact, why = False, card.failure or reason("no-process-figures")
+            return {**card.ours.figures(exact=exact, why=why), "scope": "process"}
+        why = card.why_unattributed if card else self._why_no_card(row)
+        # What is allocated is a lower bound too, for a framework that reports no reserve.
+        held = [t.allocated if t.reserved.end is None else t.reserved for t in tracks]
+        if held and _sum(held).end is not None:
+            figures = _sum(held).figures(exact=False, why=why)
+            figures["peak"] = max(figures["peak"], _sum([t.allocated for t in tracks]).peak or 0)
+            return {**figures, "scope": "reserved"}
+        if card and card.whole.end is not None:
+            return {**card.whole.figures(exact=False, why=why), "scope": "card"}
+        unknown = card.ours if card and card.is_listed else Series(None)
+        why = (card.failure if card else None) or why
+        return {**unknown.figures(exact=False, why=why), "scope": "process"}
+
+    def _why_no_card(self, row: Row) -> Reason:
+        if row.backend in OTHER_MAKES:
+            return reason(OTHER_MAKES[row.backend])
+        nvml = self._meter.nvml
+        return nvml.failure or nvml.unopened or reason("unmatched-card")

@@ -1,0 +1,123 @@
+"""Drops what holds memory without the user seeing it. The user's variables stay."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import sys
+from collections.abc import Collection
+from typing import Any, Callable
+
+from ..record.figures import gpu_total
+from ..runs.meter import Meter
+
+# In the order of the report.
+STEPS = ("traceback", "outputs", "garbage", "gpu-cache", "free-pages")
+UNDERSCORES = ("_", "__", "___")
+
+
+def drop_traceback(shell: Any) -> bool:
+    """Forget the last exception, and say whether there was one."""
+    dropped = [
+        vars(sys).pop(f"last_{name}", None) for name in ("exc", "type", "value", "traceback")
+    ]
+    if shell is not None:
+        for formatter in (shell.InteractiveTB, shell.SyntaxTB):
+            for name in ("tb", "last_syntax_error"):
+                if getattr(formatter, name, None) is not None:
+                    setattr(formatter, name, None)
+        debugger = getattr(shell.InteractiveTB, "pdb", None)
+        if debugger is not None:  # after %debug it holds the frames; IPython makes another
+            shell.InteractiveTB.pdb = None
+        result = shell.last_execution_result
+        if result is not None:
+            result.error_before_exec = result.error_in_exec = None
+    return any(value is not None for value in dropped)
+
+
+def drop_outputs(shell: Any, spare: Collection[int]) -> bool:
+    """Forget the displayed results, but for the `spare` ones, and say whether there were any."""
+    if shell is None:
+        return False
+    outputs, hook = shell.history_manager.output_hist, shell.displayhook
+    spared = {id(outputs[count]) for count in spare if count in outputs}
+    counts = [count for count in outputs if count not in spare]
+    for count in counts:
+        del outputs[count]
+        _rebind(shell, f"_{count}", None)
+    last = shell.last_execution_result
+    if last is not None and id(last.result) not in spared:
+        last.result = None
+    found = bool(counts)
+    for name in UNDERSCORES:
+        if id(getattr(hook, name, "")) not in spared:
+            found |= type(getattr(hook, name, "")) is not str
+            setattr(hook, name, "")
+        if id(shell.user_ns_hidden.get(name)) not in spared:
+            _rebind(shell, name, "")
+    return found
+
+
+def _rebind(shell: Any, name: str, value: str | None) -> None:
+    """Replace or delete a name that IPython set, but not one that the user has since assigned."""
+    hidden = shell.user_ns_hidden
+    if name not in hidden:
+        return
+    is_ipythons = name in shell.user_ns and shell.user_ns[name] is hidden[name]
+    for namespace in (hidden, shell.user_ns) if is_ipythons else (hidden,):
+        if value is None:
+            del namespace[name]
+        else:
+            namespace[name] = value
+
+
+def trim_allocator() -> None:
+    """Have the C allocator give its free pages back, where it can be asked to."""
+    if "pyarrow" in sys.modules:  # pandas reads files through Arrow, which has a pool of its own
+        with contextlib.suppress(Exception):
+            sys.modules["pyarrow"].default_memory_pool().release_unused()
+    platform: str = sys.platform
+    with contextlib.suppress(AttributeError, OSError):  # musl has no such function
+        if platform == "linux":
+            ctypes.CDLL(None).malloc_trim(ctypes.c_size_t(0))
+        elif platform == "darwin":
+            ctypes.CDLL(None).malloc_zone_pressure_relief(None, ctypes.c_size_t(0))
+
+
+def _difference(before: int | None, after: int | None) -> int | None:
+    return None if before is None or after is None else max(before - after, 0)
+
+
+def reclaim(
+    shell: Any, meter: Meter, steps: Collection[str], spare_outputs: Collection[int]
+) -> list[dict[str, Any]]:
+    """Take the steps, and return the bytes that each gave back on the CPU and the GPUs."""
+
+    def settle(is_needed: bool = True) -> None:
+        if is_needed:
+            gc.collect()
+            meter.gpu.empty_caches()
+            trim_allocator()
+
+    def read() -> tuple[int | None, int | None]:
+        now = meter.snapshot()
+        return now["cpu"]["end"], gpu_total(now["gpus"])
+
+    # What is already free goes first, so that each later step is credited with its own.
+    actions: dict[str, Callable[[], object]] = {
+        "free-pages": trim_allocator,
+        "gpu-cache": meter.gpu.empty_caches,
+        "garbage": settle,
+        "outputs": lambda: settle(drop_outputs(shell, spare_outputs)),
+        "traceback": lambda: settle(drop_traceback(shell)),
+    }
+    gave = {}
+    before = read()
+    for step, action in actions.items():
+        if step in steps:
+            action()
+            after = read()
+            gave[step] = dict(zip(("cpu", "gpu"), map(_difference, before, after)))
+            before = after
+    return [{"step": step, **gave[step]} for step in STEPS if step in gave]

@@ -1,0 +1,117 @@
+"""Takes the readings and the time of a run. Runs may overlap."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from time import monotonic, perf_counter, process_time  # by name, out of reach of a user's mocks
+from typing import TYPE_CHECKING, Any
+
+from ..cpu.meter import CpuMeter, CpuWatch
+from ..cpu.sampler import Sampler
+from ..gpu.lazy_meter import GpuWatches
+from ..record.reasons import Reason
+
+if TYPE_CHECKING:
+    from ..dask.tracker import WorkersWatch
+
+
+def _cpu_seconds() -> float:
+    """Of this process, and of the children that it has waited for."""
+    times = os.times()
+    return process_time() + times.children_user + times.children_system
+
+
+class Meter:
+    """What outlives a run: the readers, and the one sampler thread."""
+
+    def __init__(self) -> None:
+        self.cpu = CpuMeter()
+        self.gpu = GpuWatches()
+        self.sampler = Sampler()
+
+    def snapshot(self) -> dict[str, Any]:
+        """The readings of this moment, shaped like a record's. Resets nothing."""
+        gpus, notes = self.gpu.start(reset_peaks=False).finish()
+        return {"cpu": self.cpu.start(reset_mark=False).finish(), "gpus": gpus, "notes": notes}
+
+
+class Measurement:
+    def __init__(self, meter: Meter, options: dict[str, Any], source: str) -> None:
+        self._meter = meter
+        self.options = options
+        self._source = source
+        self._watches: tuple[CpuWatch, Any] | None = None
+        self._workers: WorkersWatch | None = None
+        self._began = monotonic()
+        self._times: tuple[float, float] | None = None
+        self._wait_notes: list[Reason] | None = None
+        self.start_clock()
+
+    def take_first_readings(self) -> dict[str, Any]:
+        for watch in self._watches or ():  # of an attempt that was interrupted
+            self._meter.sampler.remove(watch.sample)
+        # The GPU goes first: starting its readers takes memory that is not the cell's.
+        gpu = self._meter.gpu.start(reset_peaks=self.options["exactGpuPeaks"], source=self._source)
+        self._began = monotonic()
+        if workers := self._workers_watch():
+            workers.start(reset_mark=self.options["resetHighWaterMark"])
+        elif self._meter.cpu.reader.apart:
+            self._meter.cpu.set_apart(frozenset())
+        cpu = self._meter.cpu.start(reset_mark=self.options["resetHighWaterMark"])
+        self._watches = (cpu, gpu)
+        for watch in self._watches:
+            if watch.needs_samples:
+                self._meter.sampler.add(watch.sample)
+        return {"cpu": cpu.figures(), "gpus": gpu.first_figures()}
+
+    def _workers_watch(self) -> WorkersWatch | None:
+        if self._workers is None and "distributed" in sys.modules and self.options["daskWorkers"]:
+            from ..dask.tracker import WorkersWatch
+
+            self._workers = WorkersWatch(self._meter.cpu, self._began)
+        return self._workers
+
+    def children_apart(self) -> dict[str, Any]:
+        """For the watcher: the children that count as workers, and what they hold."""
+        pids = self._meter.cpu.reader.apart
+        if not pids or self._watches is None:
+            return {}
+        return {"apart": {"pids": sorted(pids), "held": self._watches[0].held_apart}}
+
+    def start_clock(self) -> None:
+        self._cpu_started = _cpu_seconds()
+        self._started = perf_counter()
+
+    def finish(self, error: BaseException | None = None) -> dict[str, Any]:
+        """May be called again if it was interrupted: it waits, and stops the clock, only once."""
+        if self._wait_notes is None:
+            self._wait_notes = []
+            if self.options["synchronizeGpu"]:
+                self._wait_notes = self._meter.gpu.synchronize()
+        if self._times is None:
+            self._times = (perf_counter() - self._started, _cpu_seconds() - self._cpu_started)
+        seconds, cpu_seconds = self._times
+        if self._watches is None:  # an interrupt landed before the first readings
+            self.take_first_readings()
+        assert self._watches is not None
+        for watch in self._watches:
+            self._meter.sampler.remove(watch.sample)
+        if self.options["collectGarbage"]:
+            gc.collect()
+        cpu, gpu = self._watches
+        workers_watch = self._workers_watch()
+        workers = workers_watch.finish() if workers_watch else None
+        cpu_figures = cpu.finish()
+        cpu_seconds += cpu.live_children_seconds
+        gpus, notes = gpu.finish(error)
+        return {
+            "seconds": round(seconds, 6),
+            "cpu_seconds": round(max(cpu_seconds, 0.0), 6),
+            "cpu": cpu_figures,
+            "gpus": gpus,
+            "notes": self._wait_notes + notes,
+            **({"workers": workers} if workers else {}),
+            **({"pressure": cpu.pressure} if cpu.pressure else {}),
+        }

@@ -1,0 +1,187 @@
+"""One run from start to record: seeds it, has it measured, and tells everyone."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import zlib
+from time import time  # by name, so that a user's mock of it does not reach here
+from typing import TYPE_CHECKING, Any, Callable, TextIO
+
+from ..options import GUARDS, Options
+from ..system.limit import hub_limit
+from .channel import Channel, Request, encode
+from .history import Entry, History
+from .meter import Measurement, Meter
+
+if TYPE_CHECKING:
+    from ..seeding.determinism import Determinism
+    from ..seeding.seed import Seeding
+
+RECORD_VERSION = 1
+
+
+def source_hash(source: str) -> str:
+    """Front ends differ in line ends and outer white space, so neither counts."""
+    text = source.replace("\r\n", "\n").strip(" \t\r\n")
+    return f"{zlib.crc32(text.encode('utf-8', 'replace')):08x}"
+
+
+class Run:
+    def __init__(
+        self,
+        request: Request,
+        notebook: str | None,
+        identity: dict[str, Any],
+        measurement: Measurement,
+    ) -> None:
+        self.request = request
+        self.notebook = notebook
+        self.identity = identity
+        self.measurement = measurement
+        self.seeding: Seeding | None = None
+        self.is_announced = self.is_ending = False
+        # Where its text goes, if not to `sys.stdout`.
+        self.stream: TextIO | None = None
+        self.after_record: list[Callable[[], object]] = []
+        # Only the id, since a reference would keep its frames alive.
+        self.earlier_traceback = id(None)
+
+
+class Recorder:
+    def __init__(self, channel: Channel, options: Options, history: History) -> None:
+        self.kernel_id = os.urandom(8).hex()
+        self.meter = Meter()
+        self._channel = channel
+        self._options = options
+        self._history = history
+        self._numbers = itertools.count(1)
+        self._reported: set[str] = set()
+        self._determinism: Determinism | None = None
+        self.last_run = 0
+        # The run whose traceback the kernel keeps, if that probably holds much memory.
+        self.traceback_run: int | None = None
+
+    def prepare(self, request: Request, cell_id: str | None, source: str) -> Run | None:
+        """A run that has not started yet, or None if its client has cellmeter off."""
+        options = self._options.resolve(request.client)
+        self.apply_determinism(options)
+        if not options["enabled"]:
+            return None
+        self.last_run = number = next(self._numbers)
+        identity = {
+            "kernel": self.kernel_id,
+            "run": number,
+            "cell_id": cell_id,
+            "source_hash": source_hash(source),
+            "started": round(time(), 6),
+            "seed": None,
+            "seed_mode": None,
+        }
+        notebook = self._options.notebook_of(request.client)
+        return Run(request, notebook, identity, Measurement(self.meter, options, source))
+
+    def apply_determinism(self, options: dict[str, Any] | None) -> None:
+        """None gives the user's own values back."""
+        everything = bool(options and options["enabled"] and options["deterministic"])
+        cudnn = bool(options and options["enabled"] and options["deterministicCudnn"])
+        if self._determinism is None and (everything or cudnn):
+            from ..seeding.determinism import Determinism
+
+            self._determinism = Determinism()
+        if self._determinism:
+            self._determinism.apply(everything=everything, cudnn=cudnn)
+
+    def reseed(self, run: Run) -> None:
+        options = self._options.resolve(run.request.client)
+        if options["seed"] is None:
+            return
+        from ..seeding.seed import Seeding, seed_for_cell
+
+        seed, mode = options["seed"], options["seedMode"]
+        run.identity.update(seed=seed, seed_mode=mode)
+        if run.seeding:
+            run.seeding.end()
+        run.seeding = Seeding(seed_for_cell(seed, mode, run.identity["source_hash"]))
+        run.seeding.begin()
+
+    def start(self, run: Run) -> None:
+        """May be called again if it was interrupted, as may `finish`."""
+        if run.is_announced:
+            return
+        run.earlier_traceback = id(self._channel.traceback)
+        self.reseed(run)
+        first = run.measurement.take_first_readings()
+        start = {**run.identity, **first, "printed": self._options.prints(run.request.client)}
+        guards = {name: run.measurement.options[name] for name in GUARDS}
+        for_watcher = {"pid": os.getpid(), "hub_limit": hub_limit(), "options": guards}
+        for_watcher.update(run.measurement.children_apart())
+        run.is_announced = True
+        self._channel.send_and_wait(self._message("start", run, start, **for_watcher), run.request)
+        run.measurement.start_clock()
+
+    def note_nested_end(self, run: Run, source: str) -> None:
+        """Notebooks written for ipyexperiments read a logger's text out of `%%capture`."""
+        if self._options.has_logger and source.lstrip().startswith("%%capture"):
+            run.stream = sys.stdout
+
+    def finish(self, run: Run, status: str, error: BaseException | None, count: int | None) -> None:
+        number, is_repeated, run.is_ending = run.identity["run"], run.is_ending, True
+        try:
+            if not (is_repeated and self._history.last(number, number)):
+                self._record(run, status, error, count)
+        finally:
+            for action in run.after_record:
+                action()
+
+    def _record(
+        self, run: Run, status: str, error: BaseException | None, count: int | None
+    ) -> None:
+        client = run.request.client
+        # The cell may have changed them.
+        options = run.measurement.options = self._options.resolve(client)
+        try:
+            figures = run.measurement.finish(error)
+        except KeyboardInterrupt:  # meant for the cell, which has already ended
+            figures = run.measurement.finish(error)
+        finally:
+            seed_notes = run.seeding.end() if run.seeding else []
+        figures["notes"] += seed_notes
+        if self._determinism:
+            figures["notes"] += self._determinism.take_notes()
+        # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
+        traceback = self._channel.traceback
+        if traceback is not None and id(traceback) != run.earlier_traceback:
+            from ..memory.traceback_hint import probably_holds_memory
+
+            replaced_another = run.earlier_traceback != id(None)
+            holds = probably_holds_memory(traceback, figures, replaced_another=replaced_another)
+            figures["traceback_holds"] = holds
+            self.traceback_run = run.identity["run"] if holds else None
+        record = {
+            "version": RECORD_VERSION,
+            **run.identity,
+            "execution_count": count,
+            "status": status,
+            "error": None if error is None else type(error).__name__,
+            "printed": self._options.prints(client),
+            **figures,
+        }
+        message = self._message("record", run, record)
+        self._history.add(
+            Entry(record["run"], run.request.id, run.notebook, record["cell_id"], message)
+        )
+        self._channel.send(message, run.request)
+        if record["printed"]:
+            from ..record.text import print_record
+
+            print_record(record, options["layout"], self._reported, run.stream)
+
+    @staticmethod
+    def _message(kind: str, run: Run, body: dict[str, Any], **more: Any) -> str:
+        if run.request.announcement:
+            more["announcement"] = run.request.announcement.id
+        return encode(
+            {"type": kind, "request": run.request.id, "notebook": run.notebook, **more, kind: body}
+        )

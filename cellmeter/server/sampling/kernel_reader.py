@@ -1,0 +1,112 @@
+"""Takes the readings of one kernel process. They may be slow, so never on the event loop."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import NamedTuple
+
+from ...probe.system import process
+from ...probe.system.limit import REREAD_SECONDS, Limit, cgroups
+from ...probe.system.pressure import Pressure, pressures
+from ...probe.system.tree import TreeReader, TreeReading
+from .cards import Cards, CardUse
+from .death import KillCounter
+from .pace import GPU_SHARE, WALK_SHARE, Pace
+from .server_use import ServerUse
+
+GPU_SECONDS = 0.2
+
+
+class Sample(NamedTuple):
+    # By the monotonic clock, just before the reading.
+    at: float
+    tree: TreeReading
+    metric: str
+    limit: Limit | None
+    # Of the fullest limit.
+    pressure: Pressure | None
+    # None if the cards were not read this time.
+    cards: dict[str, CardUse] | None = None
+    cpu_seconds: float | None = None
+
+
+class Gauge:
+    def __init__(self, pid: int, launched: int, cards: Cards, server_use: ServerUse) -> None:
+        self.pid = pid
+        self.hub_limit: int | None = None
+        self.kills = KillCounter(cgroups(pid))
+        self._launched = launched
+        self._cards = cards
+        self._server_use = server_use
+        self._reader = TreeReader(pid)
+        self._gpu_pace = Pace(GPU_SHARE)
+        self._grouped_at = self._walked_at = time.monotonic()
+
+    def set_apart(self, pids: frozenset[int]) -> None:
+        self._reader.apart = pids
+
+    def reset_mark(self) -> bool:
+        return self._reader.reset_mark()
+
+    def read(self, *, may_estimate: bool) -> Sample:
+        """Raises if the process is gone."""
+        at = time.monotonic()
+        tree = self._reader.read(may_estimate=may_estimate)
+        if not may_estimate:
+            self._walked_at = at
+        self._note_kills(at)
+        held = tree.unreclaimable
+        # The server's MEM_LIMIT need not be the kernel's, and it covers more than the kernel.
+        found = [each for each in pressures(self.kills.groups, held) if each.source != "hub"]
+        if self.hub_limit:
+            found.append(
+                Pressure(self._server_use.total(self._launched, held), self.hub_limit, "hub")
+            )
+        limits = [Limit(each.limit, each.source) for each in found]
+        fullest = max(found, key=lambda each: each.share, default=None)
+        return Sample(at, tree, self._reader.metric, min(limits, default=None), fullest)
+
+    def read_everything(self) -> Sample:
+        """For the start or the end of a run."""
+        sample = self.read(may_estimate=False)
+        own_seconds = _cpu_seconds(self.pid)
+        return sample._replace(
+            cards=self._cards.used_by(self.pid, fresh=True),
+            cpu_seconds=None if own_seconds is None else own_seconds + sample.tree.children_seconds,
+        )
+
+    def tell_other_kernels(self) -> None:
+        """What a cell has just freed must not count against their guards."""
+        if self.hub_limit:
+            held = self._reader.read(may_estimate=True).unreclaimable
+            self._server_use.note(self._launched, held)
+
+    def can_afford_walk(self, estimate: Sample) -> bool:
+        return 0 < estimate.tree.walk_seconds < (estimate.at - self._walked_at) * WALK_SHARE
+
+    def read_cards_if_due(self) -> dict[str, CardUse] | None:
+        if not self._gpu_pace.is_due:
+            return None
+        with self._gpu_pace.spending(GPU_SECONDS):
+            return self._cards.used_by(self.pid, fresh=False) or None
+
+    def _note_kills(self, now: float) -> None:
+        if now - self._grouped_at >= REREAD_SECONDS:
+            self._grouped_at = now
+            groups = cgroups(self.pid)
+            # A process that is dying is no longer in any.
+            if groups and groups != self.kills.groups:
+                self.kills = KillCounter(groups)
+        self.kills.note()
+
+
+def _cpu_seconds(pid: int) -> float | None:
+    """Of the process, and of the children that it has waited for. Known only on Linux."""
+    try:
+        fields = process.read_file(f"{process.PROC}/{pid}/stat").rpartition(b")")[2].split()
+    except OSError:
+        return None
+    if len(fields) < 16 or not all(each.isdigit() and len(each) <= 20 for each in fields[11:15]):
+        return None
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
