@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ._probe_client import call
 from .probe.record.figures import Figures, cpu_figures, gpu_figures
-from .probe.record.text import duration, megabytes
+from .probe.record.units import duration, megabytes
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ from types import TracebackType
 
 from .._probe_client import running_shell
 from ..probe.record.text import write
-from ..probe.runs.channel import kept_traceback
+from ..probe.tracebacks import kept_traceback
 from .scope import UNREACHABLE, Outcome, Owner, Scope, report
 
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from .._probe_client import call
 from ..probe.options import MAX_SEED
-from ..probe.record.text import megabytes, write
+from ..probe.record.text import write
+from ..probe.record.units import megabytes
 from .cell_logger import CellLogger
 from .scope import UNREACHABLE, Balance, Outcome, Owner, Scope, report
 

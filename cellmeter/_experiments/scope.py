@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .._probe_client import call, running_shell
 from ..probe.record.figures import gpu_total
-from ..probe.record.text import megabytes
+from ..probe.record.units import megabytes
 from ..probe.tracebacks import clear_frames
 
 # Python's and IPython's own: `__annotations__`, `_`, `_i`, `_i7`, `_7`, `_exit_code`.

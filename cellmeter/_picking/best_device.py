@@ -7,9 +7,9 @@ import platform
 import sys
 import warnings
 
-from ..probe.gpu.lazy_meter import has_nvidia_driver
 from ..probe.gpu.listing import CardState, list_cards
 from ..probe.gpu.nvidia.cuda_start import devices_under
+from ..probe.gpu.nvidia.driver import has_nvidia_driver
 from ..probe.record.reasons import reason, sentence
 from .candidates import is_lost, room
 from .device_setting import device_setting
@@ -32,7 +32,7 @@ def _cuda_device(state: GpuState) -> str | None:
     if torch and torch.version.hip:  # ROCm, whose cards NVML does not list
         return "cuda:0" if torch.cuda.device_count() else None
     if state.lease:
-        return state.lease.device
+        return str(state.lease.device)
     cards = list_cards(state.nvml, state.cuda)
     if state.nvml.failure:  # CUDA can work where NVML does not
         devices = state.cuda.devices()

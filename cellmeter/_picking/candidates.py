@@ -8,7 +8,7 @@ import sys
 
 from ..probe.gpu.listing import CardState, Numbered, numbered_cards, read_cards
 from ..probe.record.reasons import reason, sentence
-from ..probe.record.text import megabytes
+from ..probe.record.units import megabytes
 from .gpu_state import GpuState
 from .narrowing import VISIBLE, given_environment
 

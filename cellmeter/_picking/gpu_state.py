@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..probe.gpu.locks.card_locks import CardLocks
 from ..probe.gpu.nvidia.cuda import Cuda
 from ..probe.gpu.nvidia.nvml import Nvml
-
-if TYPE_CHECKING:
-    from .lease import Lease
 
 
 class GpuState:
@@ -20,7 +17,7 @@ class GpuState:
         self.nvml = Nvml()
         self.cuda = Cuda()
         self.locks = CardLocks()
-        self.lease: Lease | None = None
+        self.lease: Any = None  # the one `Lease` that is held, if any
         # For each variable that we have set: what it was, and what we made it.
         self.narrowed: dict[str, tuple[str | None, str]] = {}
         # Subshells and threads share the one lease.

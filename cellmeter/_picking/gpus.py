@@ -9,7 +9,7 @@ from typing import Any
 
 from ..probe.gpu.listing import list_cards, why_incomplete
 from ..probe.record.reasons import reason, sentence
-from ..probe.record.text import UNKNOWN, megabytes
+from ..probe.record.units import UNKNOWN, megabytes
 from .device_setting import device_setting
 from .gpu_state import gpu_state
 

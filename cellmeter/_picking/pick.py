@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..probe.gpu.listing import CardState
 from ..probe.gpu.locks.files import directory, has_flock
 from ..probe.gpu.nvidia.cuda_start import may_have_started
-from ..probe.record.text import megabytes, write
-from ..probe.record.units import parse_size
+from ..probe.record.text import write
+from ..probe.record.units import megabytes, parse_size
 from .candidates import given_cards, obstacle, room
 from .device_setting import device_setting
 from .gpu_state import GpuState, gpu_state
@@ -22,7 +22,7 @@ from .narrowing import narrow, widen
 POLL_SECONDS = 0.25
 
 
-class Request(NamedTuple):
+class Wish(NamedTuple):
     min_free: int
     cards: int
     lock: bool
@@ -44,21 +44,19 @@ def pick_gpu(
     TimeoutError, and at once RuntimeError if waiting cannot help. A kernel has one lease: another
     call returns it, changed if it does not meet the new arguments.
     """
-    request = _checked_request(min_free, count, lock)
+    wish = _checked_wish(min_free, count, lock)
     deadline = time.monotonic() + _checked_timeout(timeout)
     state = gpu_state()
     announced = None
     while True:
         with state.mutex:
             can_narrow = not may_have_started()
-            cards = _possible_cards(state, request, can_narrow)
-            if lease := _try_to_lease(state, request, cards, can_narrow):
+            cards = _possible_cards(state, wish, can_narrow)
+            if lease := _try_to_lease(state, wish, cards, can_narrow):
                 return lease
             left = deadline - time.monotonic()
             if left <= 0:
-                raise TimeoutError(
-                    f"Gave up waiting for {request} after {timeout} s.{_report(cards)}"
-                )
+                raise TimeoutError(f"Gave up waiting for {wish} after {timeout} s.{_report(cards)}")
             if state.lease:  # two kernels that each kept a card and wanted two would wait for ever
                 state.lease.release()
                 write("Released this kernel's lease, which does not meet the new request.")
@@ -66,12 +64,12 @@ def pick_gpu(
         holders = [card.holder for card in cards]
         if holders != announced:
             announced = holders
-            write(f"Waiting for {request}. Interrupt to stop.{_report(cards)}")
+            write(f"Waiting for {wish}. Interrupt to stop.{_report(cards)}")
             sys.stdout.flush()
         time.sleep(min(POLL_SECONDS, left))
 
 
-def _checked_request(min_free: object, count: object, lock: object) -> Request:
+def _checked_wish(min_free: object, count: object, lock: object) -> Wish:
     size = 0 if min_free is None else parse_size(min_free, "min_free")
     if isinstance(count, bool) or not isinstance(count, numbers.Integral) or int(count) < 1:
         raise ValueError(f"count must be a whole number of 1 or more, not {count!r}.")
@@ -79,7 +77,7 @@ def _checked_request(min_free: object, count: object, lock: object) -> Request:
         raise ValueError(f"lock must be True or False, not {lock!r}.")
     if device_setting() == "cpu":
         raise RuntimeError("There is no GPU to pick. CELLMETER_DEVICE=cpu turns them off.")
-    return Request(size, int(count), bool(lock))
+    return Wish(size, int(count), bool(lock))
 
 
 def _checked_timeout(timeout: object) -> float:
@@ -94,14 +92,14 @@ def _checked_timeout(timeout: object) -> float:
     return float(timeout)
 
 
-def _possible_cards(state: GpuState, request: Request, can_narrow: bool) -> list[CardState]:
-    """Those that could ever meet the request. Raises if they are too few."""
+def _possible_cards(state: GpuState, wish: Wish, can_narrow: bool) -> list[CardState]:
+    """Those that could ever meet the wish. Raises if they are too few."""
     cards = given_cards(state, can_narrow=can_narrow)
-    obstacles = {card.uuid: obstacle(card, request.min_free, request.cards) for card in cards}
+    obstacles = {card.uuid: obstacle(card, wish.min_free, wish.cards) for card in cards}
     possible = [card for card in cards if obstacles[card.uuid] is None]
-    if len(possible) >= request.cards:
+    if len(possible) >= wish.cards:
         return possible
-    lines = [f"This kernel can never get {request}. It can use {len(cards)}:"]
+    lines = [f"This kernel can never get {wish}. It can use {len(cards)}:"]
     lines += [f"  {_label(card)}: {obstacles[card.uuid] or 'It would do.'}" for card in cards]
     if state.narrowed and not can_narrow:
         lines.append("CUDA started with only the leased cards. Restart the kernel to reach others.")
@@ -109,15 +107,15 @@ def _possible_cards(state: GpuState, request: Request, can_narrow: bool) -> list
 
 
 def _try_to_lease(
-    state: GpuState, request: Request, cards: list[CardState], can_narrow: bool
+    state: GpuState, wish: Wish, cards: list[CardState], can_narrow: bool
 ) -> Lease | None:
     earlier = state.lease
-    ranked = _ranked(cards, request, earlier)
-    if len(ranked) < request.cards:
+    ranked = _ranked(cards, wish, earlier)
+    if len(ranked) < wish.cards:
         return None
     has_narrowed = False
     try:
-        uuids = _lock(state, ranked, request.cards) if request.lock else ranked[: request.cards]
+        uuids = _lock(state, ranked, wish.cards) if wish.lock else ranked[: wish.cards]
         if not uuids:
             return None
         if can_narrow:
@@ -129,12 +127,10 @@ def _try_to_lease(
             indices = {uuid: known[uuid] for uuid in uuids}
         lease = earlier or Lease()
         lease._times_picked += 1
-        unlocked = [
-            u for u in lease.uuids if lease._is_locked and not (request.lock and u in uuids)
-        ]
-        lease._cards, lease._min_free, lease._is_locked = indices, request.min_free, request.lock
+        unlocked = [u for u in lease.uuids if lease._is_locked and not (wish.lock and u in uuids)]
+        lease._cards, lease._min_free, lease._is_locked = indices, wish.min_free, wish.lock
         state.lease = lease
-        state.locks.keep_only(uuids if request.lock else [])
+        state.locks.keep_only(uuids if wish.lock else [])
         if unlocked:
             write(f"This kernel's one lease has changed, which unlocked {', '.join(unlocked)}.")
         return lease
@@ -148,17 +144,17 @@ def _try_to_lease(
         raise
 
 
-def _ranked(cards: list[CardState], request: Request, lease: Lease | None) -> list[str]:
+def _ranked(cards: list[CardState], wish: Wish, lease: Lease | None) -> list[str]:
     """The cards that fit now: the lease's own, where its tensors are, and then the roomiest."""
     leased = lease.uuids if lease else []
     # What a lease was granted stands, whoever has filled the card since.
-    granted = leased if lease and request.min_free <= lease._min_free else []
+    granted = leased if lease and wish.min_free <= lease._min_free else []
     fitting = {
         card.uuid: (-(room(card) or 0), card.utilization or 0)
         for card in cards
-        if (card.uuid in granted or (room(card) or 0) >= request.min_free)
+        if (card.uuid in granted or (room(card) or 0) >= wish.min_free)
         # When locking, only the attempt can tell whether a card is taken.
-        and (request.lock or card.uuid in leased or not card.holder or card.holder.problem)
+        and (wish.lock or card.uuid in leased or not card.holder or card.holder.problem)
     }
     others = sorted((uuid for uuid in fitting if uuid not in leased), key=fitting.__getitem__)
     return [uuid for uuid in leased if uuid in fitting] + others

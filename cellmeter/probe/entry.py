@@ -175,7 +175,8 @@ class Probe:
 
         steps = request.get("steps", STEPS)
         spare = set(request.get("spare_outputs", ()))
-        report = reclaim(self._shell, self._recorder.meter, steps, spare)
+        meter = self._recorder.meter
+        report = reclaim(self._shell, steps, spare, meter.snapshot, meter.gpu.empty_caches)
         if "traceback" in steps and self._recorder.traceback_run is not None:
             self._recorder.traceback_run = None
             self._channel.announce({"type": "reclaimed"})

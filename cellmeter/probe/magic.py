@@ -10,7 +10,8 @@ from IPython.core.error import UsageError
 from .options import CHOICES, DEFAULTS, GUARDS, MAX_SEED, PUBLIC
 from .record.figures import gpu_figures, gpu_label
 from .record.reasons import sentence
-from .record.text import megabytes, reasons_of, reclaim_report, write
+from .record.text import reasons_of, reclaim_report, write
+from .record.units import MB, bytes_in, megabytes
 
 Call = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -99,11 +100,14 @@ def _parse_value(name: str, word: str) -> Any:
 
 
 def _parse_guard(name: str, word: str) -> Any:
-    unit = "()%?" if name == "guardPercent" else "(?:([MGT])(?:I?B)?)?"
-    match = re.fullmatch(rf"([0-9]{{1,15}}(?:\.[0-9]+)?){unit}", word.upper())
-    if match is None:
+    if name == "guardPercent":
+        match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)%?", word)
+        number = float(match[1]) if match else None
+    else:
+        size = bytes_in(word, plain_unit=MB)
+        number = None if size is None else size / MB
+    if number is None:
         return 0 if word.lower() == "off" else word
-    number = float(match[1]) * 1024 ** "MGT".index(match[2] or "M")
     return int(number) if number.is_integer() else number
 
 

@@ -1,4 +1,4 @@
-"""Frees the local variables that an exception's traceback keeps alive."""
+"""Finds tracebacks, and frees the local variables that they keep alive."""
 
 from __future__ import annotations
 
@@ -6,8 +6,14 @@ import contextlib
 import inspect
 import traceback
 from collections.abc import Iterator
+from typing import Any
 
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+def kept_traceback(shell: Any) -> Any:
+    """The last one that IPython showed. Unlike `sys.last_traceback`, it outlasts a syntax error."""
+    return getattr(getattr(shell, "InteractiveTB", None), "tb", None)
 
 
 def related_errors(error: BaseException | None) -> Iterator[BaseException]:

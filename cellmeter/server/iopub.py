@@ -11,7 +11,7 @@ import zmq
 from jupyter_client.jsonutil import parse_date
 from zmq.eventloop.zmqstream import ZMQStream
 
-from ..probe.runs.channel import COMM_ID
+from ..probe.record.protocol import COMM_ID
 
 DELIMITER = b"<IDS|MSG>"
 KINDS = ("status", "execute_input", "error", "comm_msg")

@@ -11,14 +11,14 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from ..probe.options import MAX_CLIENTS
 from .iopub import Listener
-from .runs.finished_runs import RunLog
-from .runs.joiner import Tracker
+from .runs.finished_runs import FinishedRuns
+from .runs.joiner import Joiner
 from .sampling.cards import Cards
 from .sampling.death import describe_death
 from .sampling.locate import Launch
-from .sampling.sampler import Receiver, Sampler
+from .sampling.sampler import KernelSampler, Receiver
 from .sampling.server_use import ServerUse
-from .validation import Client
+from .validation import Registration
 
 # How long the server takes, by default, to notice a death.
 RESTARTER_SECONDS = 3.0
@@ -33,8 +33,8 @@ class KernelWatch:
         server_use: ServerUse,
         on_gone: Callable[[], None],
     ) -> None:
-        self.log = RunLog()
-        self.clients: dict[str, Client] = {}
+        self.log = FinishedRuns()
+        self.clients: dict[str, Registration] = {}
         self._server = server
         self._id = kernel_id
         self._manager = server.kernel_manager.get_kernel(kernel_id)
@@ -51,7 +51,7 @@ class KernelWatch:
         self._is_following = False
         self._process: Any = None
         self._listener: Listener | None = None
-        self._tracker = Tracker(self, lambda _: None)
+        self._joiner = Joiner(self, lambda _: None)
         self._interrupts: set[asyncio.Future[None]] = set()
 
     @property
@@ -68,9 +68,9 @@ class KernelWatch:
         self.close()
         self._is_following, self._process = True, process
         try:
-            self._tracker = tracker = Tracker(self, self._new_sampler)
+            self._joiner = joiner = Joiner(self, self._new_sampler)
             self._listener = Listener(
-                self._manager, tracker.on_message, tracker.can_wait, self._server.log
+                self._manager, joiner.on_message, joiner.can_wait, self._server.log
             )
             while self._callbacks:  # once, since the restarter outlasts a restart
                 event, callback = self._callbacks.popitem()
@@ -78,19 +78,19 @@ class KernelWatch:
         except Exception as error:
             self._server.log.warning("cellmeter cannot watch kernel %s: %r", self._id, error)
             self.close()
-            self._tracker = Tracker(self, lambda _: None)
+            self._joiner = Joiner(self, lambda _: None)
 
-    def _new_sampler(self, receiver: Receiver) -> Sampler | None:
+    def _new_sampler(self, receiver: Receiver) -> KernelSampler | None:
         if self._process is None:
             return None
         manager = self._manager
         port = manager.iopub_port
         address = port if manager.transport == "tcp" else f"{manager.ip}-{port}"
         launch = Launch(self._process.pid, str(self._process.args[0]), address)
-        return Sampler(launch, receiver, self._cards, self._server_use)
+        return KernelSampler(launch, receiver, self._cards, self._server_use)
 
     def close(self) -> None:
-        self._tracker.close()
+        self._joiner.close()
         listener, self._listener = self._listener, None
         if listener:
             listener.close()
@@ -101,25 +101,25 @@ class KernelWatch:
             self._listener.resume()
 
     def report(self, after: int) -> dict[str, Any]:
-        running = [(run.order, run.message()) for run in self._tracker.runs.values()]
+        running = [(run.order, run.message()) for run in self._joiner.runs.values()]
         runs = sorted([*self.log.after(after), *running], key=lambda entry: entry[0])
         return {
-            "kernel": self._tracker.id,
-            "reason": self._tracker.why_unsampled,
+            "kernel": self._joiner.id,
+            "reason": self._joiner.why_unsampled,
             "cursor": self.log.cursor,
             "runs": [message for _, message in runs],
         }
 
-    def register(self, client: Client) -> None:
+    def register(self, client: Registration) -> None:
         self.clients.pop(client.session, None)
         self.clients[client.session] = client
         if len(self.clients) > MAX_CLIENTS:
             del self.clients[next(iter(self.clients))]
         self.log.adopt(client)
-        self._tracker.register(client)
+        self._joiner.register(client)
 
     def note_interrupt(self) -> None:
-        self._tracker.note_interrupt()
+        self._joiner.note_interrupt()
 
     def interrupt(self, guarded: dict[str, Any]) -> None:
         self._server.log.warning(
@@ -148,13 +148,13 @@ class KernelWatch:
         if self.is_stopping or self._listener is None:
             return
         self._listener.drain()
-        sampler = self._tracker.sampler
+        sampler = self._joiner.sampler
         death = describe_death(
             self._process.poll() if self._process else None,
             sampler.kills if sampler else None,
             wrapped=sampler is not None and sampler.is_wrapped,
         )
-        self._tracker.note_death(death, time.monotonic() - RESTARTER_SECONDS)
+        self._joiner.note_death(death, time.monotonic() - RESTARTER_SECONDS)
         self.close()
 
 

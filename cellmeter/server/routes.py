@@ -12,7 +12,7 @@ from jupyter_server.utils import url_path_join
 from tornado import web
 
 from .kernel_watch import KernelWatch
-from .validation import InvalidError, read_client, read_dismissed
+from .validation import InvalidError, read_dismissed, read_registration
 from .watcher import Watcher
 
 PROTOCOL = 1
@@ -61,7 +61,7 @@ class ClientsHandler(KernelHandler):
     @web.authenticated
     @authorized
     def post(self, kernel_id: str) -> None:
-        self.watch_of(kernel_id).register(self.body(read_client))
+        self.watch_of(kernel_id).register(self.body(read_registration))
         self.finish(json.dumps({"protocol": PROTOCOL}))
 
 

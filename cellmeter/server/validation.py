@@ -18,7 +18,7 @@ class InvalidError(ValueError):
     """Says which field is wrong."""
 
 
-class Client(NamedTuple):
+class Registration(NamedTuple):
     """A front end that has no probe in the kernel."""
 
     session: str
@@ -26,7 +26,7 @@ class Client(NamedTuple):
     options: dict[str, Any]
 
 
-class Announcement(NamedTuple):
+class StartMessage(NamedTuple):
     """The probe's start message. An older probe sends no pid and no options."""
 
     notebook: str | None
@@ -88,9 +88,11 @@ def _options(message: Fields) -> dict[str, Any]:
     return {**DEFAULTS, **usable(given)}
 
 
-def read_client(body: Any) -> Client:
+def read_registration(body: Any) -> Registration:
     client = Fields(body, "The body")
-    return Client(client.text("client", required=True), client.text("notebook"), _options(client))
+    return Registration(
+        client.text("client", required=True), client.text("notebook"), _options(client)
+    )
 
 
 def read_dismissed(body: Any) -> list[tuple[str, int]]:
@@ -98,10 +100,10 @@ def read_dismissed(body: Any) -> list[tuple[str, int]]:
     return [(run.text("kernel", required=True), run.whole("run", required=True)) for run in runs]
 
 
-def read_announcement(data: Any) -> Announcement:
+def read_start_message(data: Any) -> StartMessage:
     message = Fields(data, "The message")
     start = message.part("start")
-    return Announcement(
+    return StartMessage(
         message.text("notebook"),
         message.whole("pid"),
         message.whole("hub_limit"),

@@ -122,7 +122,7 @@ mode = Mode().__enter__(); calls.clear()
 
 
 def test_a_graph_is_blamed_on_the_traceback_and_a_variable_is_not(lab):
-    lift_deadline(lab, "traceback_hint")
+    lift_deadline(lab, "memory.traceback_hint")
     graph = """
 def step():
     loss = (torch.ones(16 * N) * torch.ones(1, requires_grad=True)).sum()
@@ -136,7 +136,7 @@ step()
 
 def test_the_oldest_python(start_kernel):
     lab = start_kernel(python=python_of("oldest"), with_package=False).front_end()
-    lift_deadline(lab, "traceback_hint")
+    lift_deadline(lab, "memory.traceback_hint")
     lab.run("class A: pass\na = A(); a.data = {'k': [b'x' * 2**21]}\ndef f(own): 1 / 0")
     assert lab.run("f(b'x' * 2**26)", status="error").record["traceback_holds"]
     reply = survey(lab)

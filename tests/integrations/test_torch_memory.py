@@ -16,8 +16,9 @@ from support.torch_cuda import settings
 # Between two samples, so that only the counters can know of it.
 UNSEEN = "with meter().sampler._sampling: "
 OTHER_MAKE = """
-import cellmeter.probe.gpu.lazy_meter as gpu
-gpu.has_nvidia_driver, gpu.may_have_other_gpu = lambda: False, lambda: True
+from cellmeter.probe.gpu import other_makes
+from cellmeter.probe.gpu.nvidia import driver
+driver.has_nvidia_driver, other_makes.may_have_other_gpu = lambda: False, lambda: True
 """
 
 
@@ -177,7 +178,7 @@ def test_with_no_nvidia_driver_the_cell_that_imports_pytorch_is_measured(
 ):
     metered = start_metered(python=python_of("frameworks"), env=driver.env)
     metered.execute(
-        "import cellmeter.probe.gpu.lazy_meter as gpu; gpu.has_nvidia_driver = lambda: False"
+        "from cellmeter.probe.gpu.nvidia import driver; driver.has_nvidia_driver = lambda: False"
     )
     figures = metered.run(f"{GPU_SET_UP}\n{GPU_CELL}\n{ending}")
     assert allocated(figures) == expected

@@ -7,7 +7,7 @@ import pytest
 from support.records import change
 from support.server import Gate, Server, grown, take, wait_for
 
-from cellmeter.probe.runs.recorder import source_hash
+from cellmeter.probe.record.protocol import source_hash
 
 R_KERNEL = ["R", "--slave", "-e", "IRkernel::main()", "--args", "{connection_file}"]
 

@@ -34,8 +34,8 @@ def wait_until(condition):
 
 def wait_for_growth(megabytes):
     """Returns once the sampler has seen the run this far above its start."""
-    watch = meter().cpu._watches[0]()
-    wait_until(lambda: watch._peak >= watch._start.used + megabytes * MB)
+    tracker = meter().cpu._trackers[0]()
+    wait_until(lambda: tracker._peak >= tracker._start.used + megabytes * MB)
 
 
 def wait_until_asleep(pids):

@@ -74,7 +74,7 @@ class Interrupter:
 def leftovers():
     """What a run has in the probe while it lasts."""
     hooks = sys.modules["IPython"].get_ipython()._cellmeter_probe._hooks
-    finders = [each for each in sys.meta_path if type(each).__name__ == "ImportWatch"]
+    finders = [each for each in sys.meta_path if type(each).__name__ == "ImportHook"]
     is_free = []
 
     def try_the_locks():

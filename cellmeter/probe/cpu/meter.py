@@ -11,8 +11,9 @@ from typing import Any
 from ..record.reasons import Reason, describe, reason
 from ..system.limit import LimitReader
 from ..system.pressure import Pressure, PressureReader, note_pressure
-from ..system.tree import TreeReader, TreeReading
-from .sampler import IDLE, Outcome
+from ..system.tree import TreeReader
+from ..system.tree_reading import TreeReading
+from .sampler import IDLE, JobOutcome
 
 try:
     import resource
@@ -37,20 +38,20 @@ class CpuMeter:
         self.reader = TreeReader(os.getpid())
         self.limits = LimitReader()
         self.pressure = PressureReader()
-        self._watches: list[weakref.ref[CpuWatch]] = []
+        self._trackers: list[weakref.ref[CpuTracker]] = []
         # Subshells and the sampler share the one mark: nobody may read it while it is reset.
         self.lock = threading.RLock()
 
-    def start(self, *, reset_mark: bool) -> CpuWatch:
+    def start(self, *, reset_mark: bool) -> CpuTracker:
         with self.lock:
             if reset_mark:
                 # Overlapping runs must note the mark before it is lost.
-                for reference in self._watches:
+                for reference in self._trackers:
                     if other := reference():
                         other.take_reading(may_estimate=True)
-            watch = CpuWatch(self, was_reset=reset_mark and self.reader.reset_mark())
-            self._watches.append(weakref.ref(watch))
-        return watch
+            tracker = CpuTracker(self, was_reset=reset_mark and self.reader.reset_mark())
+            self._trackers.append(weakref.ref(tracker))
+        return tracker
 
     def set_apart(self, pids: frozenset[int]) -> None:
         """Leave these descendants out from now on, and out of the runs that have counted them."""
@@ -61,16 +62,16 @@ class CpuMeter:
 
     def discard_samples(self, pids: frozenset[int] = frozenset()) -> None:
         with self.lock:
-            for reference in self._watches:
-                if watch := reference():
-                    watch.discard_samples(pids)
+            for reference in self._trackers:
+                if tracker := reference():
+                    tracker.discard_samples(pids)
 
-    def forget(self, watch: CpuWatch) -> None:
+    def forget(self, tracker: CpuTracker) -> None:
         with self.lock:
-            self._watches = [each for each in self._watches if each() not in (watch, None)]
+            self._trackers = [each for each in self._trackers if each() not in (tracker, None)]
 
 
-class CpuWatch:
+class CpuTracker:
     def __init__(self, meter: CpuMeter, *, was_reset: bool) -> None:
         self._meter = meter
         self._was_reset = was_reset
@@ -96,7 +97,7 @@ class CpuWatch:
             self._reason = reason("cpu-unreadable", describe(error))
             return None
 
-    def sample(self) -> Outcome:
+    def sample(self) -> JobOutcome:
         if (
             self._was_reset
             and self._highest_mark is not None

@@ -19,8 +19,8 @@ RUNNING_SHARE = 0.8
 
 IDLE: Final = "idle"
 # IDLE, or the CPU time of work that the job keeps rare by itself, which earns no pause.
-Outcome = Union[float, Literal["idle"], None]
-Job = Callable[[], Outcome]
+JobOutcome = Union[float, Literal["idle"], None]
+Job = Callable[[], JobOutcome]
 
 
 class Sampler:
@@ -71,7 +71,7 @@ class Sampler:
     def _sample(self) -> tuple[float, bool]:
         """Returns its cost, and whether every job was idle."""
         began = thread_time()
-        outcomes: list[Outcome] = []
+        outcomes: list[JobOutcome] = []
         with self._sampling:
             for job in self._jobs:
                 # A reader that keeps failing says why in the run's last reading.

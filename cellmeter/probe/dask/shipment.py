@@ -13,8 +13,9 @@ PREFIX = "_cellmeter_dask_"
 PICKLE_PROTOCOL = 4
 # What the scheduler and the workers run, with all that it imports, by folder.
 MODULES = {
-    "record": "reasons",
-    "system": "descendants family limit macos pressure process tree tree_linux tree_summed windows",
+    "record": "reasons units",
+    "system": "descendants family limit macos pressure process readers tree "
+    "tree_linux tree_reading tree_summed windows",
     "cpu": "meter sampler",
     "dask": "place relay shipment summary unpack worker",
 }

@@ -31,7 +31,7 @@ def _current_link() -> Link | None:
     return link if link.is_open and client.status != "newly-created" else None
 
 
-class WorkersWatch:
+class WorkersTracker:
     """Tells the CPU meter which children are workers, so it goes before that at both ends."""
 
     def __init__(self, cpu: CpuMeter, began: float) -> None:

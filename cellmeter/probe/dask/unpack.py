@@ -10,7 +10,7 @@ import zlib
 from typing import Any
 
 
-class Importer:
+class ShipmentImporter:
     def __init__(self, package: str, sources: dict[str, str]) -> None:
         self._sources = {package + name: source for name, source in sources.items()}
 
@@ -35,7 +35,7 @@ def install_cellmeter(package: str, packed: bytes, dask_worker: Any) -> None:
     """Adds a handler named `package`. Dask logs each `run`, but no call of a handler."""
     server = dask_worker  # a scheduler passes itself under that name too
     if package not in sys.modules:
-        sys.meta_path.append(Importer(package, json.loads(zlib.decompress(packed))))
+        sys.meta_path.append(ShipmentImporter(package, json.loads(zlib.decompress(packed))))
     if package not in server.handlers:
         part = "worker" if isinstance(server, sys.modules["distributed"].Worker) else "relay"
         module = importlib.import_module(f"{package}.dask.{part}")

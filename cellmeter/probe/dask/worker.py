@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from time import time
 from typing import Any, Callable
 
-from ..cpu.meter import CpuMeter, CpuWatch
+from ..cpu.meter import CpuMeter, CpuTracker
 from ..cpu.sampler import Sampler
 from .place import place
 from .shipment import PREFIX
 
 
 def handler_for(worker: Any) -> Callable[..., dict[str, Any]]:
-    return Reader(worker).answer
+    return WorkerHandler(worker).answer
 
 
 @functools.cache
@@ -30,12 +30,12 @@ def _is_in_a_kernel() -> bool:
     return get_shell is not None and hasattr(get_shell(), "_cellmeter_probe")
 
 
-class Reader:
+class WorkerHandler:
     """Other versions find it among the worker's handlers, and call `before_reset`."""
 
     def __init__(self, worker: Any) -> None:
         self._worker = worker
-        self._watches: dict[str, CpuWatch] = {}
+        self._trackers: dict[str, CpuTracker] = {}
         self._was_ever_reset = False
 
     def answer(
@@ -66,13 +66,13 @@ class Reader:
         except Exception as error:
             return {"error": type(error).__name__}
         finally:
-            for ended in self._watches.keys() - set(open_runs):
+            for ended in self._trackers.keys() - set(open_runs):
                 self._drop(ended)
 
     def before_reset(self) -> None:
         self._was_ever_reset = True
-        for watch in self._watches.values():
-            watch.take_reading(may_estimate=True)
+        for tracker in self._trackers.values():
+            tracker.take_reading(may_estimate=True)
 
     def _start(self, run: str, reset: bool) -> dict[str, Any]:
         meter, sampler = _meter()
@@ -81,15 +81,15 @@ class Reader:
         for name, handler in self._worker.handlers.items() if reset else ():
             if name.startswith(PREFIX):
                 handler.__self__.before_reset()
-        watch = self._watches[run] = meter.start(reset_mark=reset)
-        sampler.add(watch.sample)
-        return {"used": watch.figures()["start"]}
+        tracker = self._trackers[run] = meter.start(reset_mark=reset)
+        sampler.add(tracker.sample)
+        return {"used": tracker.figures()["start"]}
 
     def _end(self, run: str, age: float) -> dict[str, Any]:
         meter, _ = _meter()
-        watch = self._drop(run)
-        figures = (watch or meter.start(reset_mark=False)).finish()
-        if watch is None:
+        tracker = self._drop(run)
+        figures = (tracker or meter.start(reset_mark=False)).finish()
+        if tracker is None:
             figures.update(peak=max(figures["peak"] or 0, self._sampled_by_dask(age)), exact=False)
         with meter.lock:
             now = meter.reader.read(may_estimate=True)
@@ -109,13 +109,13 @@ class Reader:
         sizes = (size for at, size in zip(samples["time"], samples["memory"]) if at >= since)
         return int(max(sizes, default=0))
 
-    def _drop(self, run: str) -> CpuWatch | None:
-        watch = self._watches.pop(run, None)
-        if watch:
+    def _drop(self, run: str) -> CpuTracker | None:
+        tracker = self._trackers.pop(run, None)
+        if tracker:
             meter, sampler = _meter()
-            sampler.remove(watch.sample)
-            meter.forget(watch)
-        return watch
+            sampler.remove(tracker.sample)
+            meter.forget(tracker)
+        return tracker
 
     def _written(self) -> int | None:
         """All that it has ever spilled. A worker without a limit keeps its data in a dict."""

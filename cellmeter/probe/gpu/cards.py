@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..record.reasons import reason
-from .lazy_meter import GpuWatches, has_nvidia_driver
+from .lazy_meter import LazyGpuMeter
+from .nvidia.driver import has_nvidia_driver
 
 
-def describe_cards(gpus: GpuWatches) -> dict[str, Any]:
+def describe_cards(gpus: LazyGpuMeter) -> dict[str, Any]:
     """The outer `reason` says why cards may be missing from the list."""
     meter = gpus.meter if has_nvidia_driver() else None
     if meter is None:

@@ -1,50 +1,23 @@
-"""GPU figures. A machine without a GPU compiles and runs no more than this file."""
+"""Starts the GPU meter only once a GPU is in sight, so that other machines do not compile it."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import os
 import sys
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..record.reasons import Reason, describe, reason
+from .nvidia.driver import has_nvidia_driver
+from .other_makes import may_have_other_gpu
 
 if TYPE_CHECKING:
     from .meter import GpuMeter
 
 FRAMEWORKS = ("torch", "jax", "tensorflow")
-# ROCm's, and WSL's for a card of any make.
-OTHER_GPU_DEVICES = ("/dev/kfd", "/dev/dxg")
 
 Rows = list[dict[str, Any]]
 
 
-@functools.cache
-def has_nvidia_driver() -> bool:
-    """Spares other machines the import of `pynvml`, which takes longer than the whole probe."""
-    platform: str = sys.platform
-    if platform == "win32":
-        places = (("WINDIR", "System32"), ("ProgramFiles", "NVIDIA Corporation/NVSMI"))
-        return any(os.path.exists(f"{os.getenv(root)}/{path}/nvml.dll") for root, path in places)
-    try:
-        ctypes.CDLL("libnvidia-ml.so.1")
-    except OSError:
-        return False
-    return True
-
-
-@functools.cache
-def may_have_other_gpu() -> bool:
-    """Apple's or AMD's, on which a framework may start at any moment of a cell."""
-    platform: str = sys.platform
-    if platform == "win32":
-        names = ("amdhip64.dll", "amdhip64_6.dll", "amdhip64_7.dll")
-        return any(os.path.exists(f"{os.getenv('WINDIR')}/System32/{name}") for name in names)
-    return platform == "darwin" or any(map(os.path.exists, OTHER_GPU_DEVICES))
-
-
-class Watch(Protocol):
+class Tracker(Protocol):
     """Follows the GPUs through one run."""
 
     needs_samples: bool
@@ -57,7 +30,7 @@ class Watch(Protocol):
         """`error` is what the run failed with."""
 
 
-class GpuWatches:
+class LazyGpuMeter:
     def __init__(self) -> None:
         self._meter: GpuMeter | None = None
 
@@ -84,34 +57,40 @@ class GpuWatches:
             return [reason("driver-failed", describe(error))]
         return [reason("gpu-work-failed", failure)] if failure else []
 
-    def start(self, *, reset_peaks: bool, source: str = "") -> Watch:
+    def start(self, *, reset_peaks: bool, source: str = "") -> Tracker:
         try:
             meter = self.meter
             if meter is None:
-                return LateWatch(self, source)
-            return meter.start(reset_peaks=reset_peaks, source=source)
+                return LateTracker(self, source)
+            from .tracker import GpuTracker
+
+            if reset_peaks:
+                meter.reset_peaks()
+            return GpuTracker(meter, meter.read(), source)
         except Exception as error:
-            return LateWatch(self, source, reason("driver-failed", describe(error)))
+            return LateTracker(self, source, reason("driver-failed", describe(error)))
 
 
-class LateWatch:
+class LateTracker:
     """For a run that began with no GPU in sight, and may yet import a framework."""
 
-    def __init__(self, watches: GpuWatches, source: str, failure: Reason | None = None) -> None:
-        self._watches = watches
+    def __init__(self, lazy: LazyGpuMeter, source: str, failure: Reason | None = None) -> None:
+        self._lazy = lazy
         self._source = source
         self._failure = failure
-        self._watch: Watch | None = None
+        self._tracker: Tracker | None = None
         self.needs_samples = failure is None and may_have_other_gpu()
 
-    def _started(self) -> Watch | None:
-        if self._watch is None and (meter := self._watches.meter):
-            self._watch = meter.start_from_nothing(self._source)
-        return self._watch
+    def _started(self) -> Tracker | None:
+        if self._tracker is None and (meter := self._lazy.meter):
+            from .tracker import GpuTracker
+
+            self._tracker = GpuTracker(meter, None, self._source)
+        return self._tracker
 
     def sample(self) -> None:
-        if watch := self._started():
-            watch.sample()
+        if tracker := self._started():
+            tracker.sample()
 
     def first_figures(self) -> Rows:
         return []
@@ -120,7 +99,7 @@ class LateWatch:
         if self._failure:
             return [], [self._failure]
         try:
-            watch = self._started()
+            tracker = self._started()
         except Exception as failure:
             return [], [reason("driver-failed", describe(failure))]
-        return watch.finish(error) if watch else ([], [])
+        return tracker.finish(error) if tracker else ([], [])

@@ -17,13 +17,9 @@ from .frameworks.torch_mps import TorchMps
 from .nvidia.cuda import Cuda
 from .nvidia.nvml import Card, CardReading, Nvml
 from .nvidia.visible import visible_cards
-from .tracker import GpuWatch
-
-# A cell that says one of these may hide its own peak from the counters.
-PEAK_RESETS = ("reset_peak_memory_stats", "reset_max_memory", "reset_memory_stats")
 
 
-class Reading(NamedTuple):
+class GpuReading(NamedTuple):
     cards: dict[str, CardReading]
     allocators: dict[Allocator, dict[int, Counters]]
     failures: dict[Allocator, Reason]
@@ -32,10 +28,6 @@ class Reading(NamedTuple):
 
 def _bare(uuid: str) -> str:
     return uuid.removeprefix("GPU-").removeprefix("MIG-")
-
-
-def _may_reset(source: str) -> bool:
-    return any(call in source for call in PEAK_RESETS)
 
 
 class GpuMeter:
@@ -50,15 +42,7 @@ class GpuMeter:
         self._listed_and_own: tuple[set[int], set[int]] = (set(), set())
         self._places: dict[tuple[Allocator, int], tuple[Identity, Card | None]] = {}
 
-    def start(self, *, reset_peaks: bool, source: str) -> GpuWatch:
-        if reset_peaks:
-            self._reset_peaks()
-        return GpuWatch(self, self.read(), may_reset=_may_reset(source))
-
-    def start_from_nothing(self, source: str) -> GpuWatch:
-        return GpuWatch(self, Reading({}, {}, {}, set()), may_reset=_may_reset(source))
-
-    def _reset_peaks(self) -> None:
+    def reset_peaks(self) -> None:
         self.resets += 1
         for allocator in self.allocators:
             try:
@@ -99,9 +83,9 @@ class GpuMeter:
             if isinstance(allocator, TorchCuda):
                 allocator.claimed.add(index)
 
-    def read(self) -> Reading:
+    def read(self) -> GpuReading:
         cards = {card.uuid: self.nvml.read(card) for card in self.nvml.cards()}
-        reading = Reading(cards, {}, {}, self._own_pids(cards))
+        reading = GpuReading(cards, {}, {}, self._own_pids(cards))
         for allocator in self.allocators:
             try:
                 reading.allocators[allocator] = allocator.read()

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..record.reasons import Reason, describe, reason
 from .frameworks.allocators import UNUSED, Allocator, Identity
-from .lazy_meter import Rows, has_nvidia_driver, may_have_other_gpu
+from .meter import GpuMeter, GpuReading
+from .nvidia.driver import has_nvidia_driver
 from .nvidia.nvml import Card, CardReading
+from .other_makes import may_have_other_gpu
 from .tracks import AllocatorTrack, CardTrack, Series
 
-if TYPE_CHECKING:
-    from .meter import GpuMeter, Reading
-
+# A cell that says one of these may hide its own peak from the counters.
+PEAK_RESETS = ("reset_peak_memory_stats", "reset_max_memory", "reset_memory_stats")
 # Why the driver has no figures for a card that is not NVIDIA's.
 OTHER_MAKES = {"rocm": "amd-gpu", "mps": "apple-gpu"}
 
@@ -49,10 +50,12 @@ def _sum(parts: list[Series]) -> Series:
     return total
 
 
-class GpuWatch:
-    def __init__(self, meter: GpuMeter, first: Reading, *, may_reset: bool) -> None:
+class GpuTracker:
+    def __init__(self, meter: GpuMeter, first: GpuReading | None, source: str) -> None:
+        """`first` is None for a run that began with no GPU in sight."""
+        first = first or GpuReading({}, {}, {}, set())
         self._meter = meter
-        self._may_reset = may_reset
+        self._may_reset = may_reset = any(call in source for call in PEAK_RESETS)
         self._resets = meter.resets
         self._driver_failure_at_start = meter.nvml.failure
         self._failures = dict(first.failures)
@@ -85,13 +88,15 @@ class GpuWatch:
             track.add(now.allocators[allocator].get(index, UNUSED) if is_read else None)
             track.was_reset |= self._meter.resets != self._resets
 
-    def first_figures(self) -> Rows:
+    def first_figures(self) -> list[dict[str, Any]]:
         try:
             return [self._figures(row, is_final=False) for row in self._rows()]
         except Exception:  # `finish` meets the same fault, and reports it
             return []
 
-    def finish(self, error: BaseException | None = None) -> tuple[Rows, list[Reason]]:
+    def finish(
+        self, error: BaseException | None = None
+    ) -> tuple[list[dict[str, Any]], list[Reason]]:
         try:
             self.sample()
             used = self._rows()

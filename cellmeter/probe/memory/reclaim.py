@@ -10,7 +10,6 @@ from collections.abc import Collection
 from typing import Any, Callable
 
 from ..record.figures import gpu_total
-from ..runs.meter import Meter
 
 # In the order of the report.
 STEPS = ("traceback", "outputs", "garbage", "gpu-cache", "free-pages")
@@ -90,24 +89,28 @@ def _difference(before: int | None, after: int | None) -> int | None:
 
 
 def reclaim(
-    shell: Any, meter: Meter, steps: Collection[str], spare_outputs: Collection[int]
+    shell: Any,
+    steps: Collection[str],
+    spare_outputs: Collection[int],
+    snapshot: Callable[[], dict[str, Any]],
+    empty_gpu_caches: Callable[[], None],
 ) -> list[dict[str, Any]]:
     """Take the steps, and return the bytes that each gave back on the CPU and the GPUs."""
 
     def settle(is_needed: bool = True) -> None:
         if is_needed:
             gc.collect()
-            meter.gpu.empty_caches()
+            empty_gpu_caches()
             trim_allocator()
 
     def read() -> tuple[int | None, int | None]:
-        now = meter.snapshot()
+        now = snapshot()
         return now["cpu"]["end"], gpu_total(now["gpus"])
 
     # What is already free goes first, so that each later step is credited with its own.
     actions: dict[str, Callable[[], object]] = {
         "free-pages": trim_allocator,
-        "gpu-cache": meter.gpu.empty_caches,
+        "gpu-cache": empty_gpu_caches,
         "garbage": settle,
         "outputs": lambda: settle(drop_outputs(shell, spare_outputs)),
         "traceback": lambda: settle(drop_traceback(shell)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from ..runs.channel import kept_traceback
+from ..tracebacks import kept_traceback
 from .sizes.budget import Budget
 from .sizes.classes import class_name
 from .sizes.sizer import Tally

@@ -7,9 +7,8 @@ from typing import Any, TextIO
 
 from .figures import Figures, cpu_figures, gpu_figures, gpu_label, known_sum
 from .reasons import Reason, sentence
+from .units import UNKNOWN, duration, megabytes
 
-MB = 2**20
-UNKNOWN = "\N{EN DASH}"
 STEP_NAMES = {
     "traceback": "Last traceback",
     "outputs": "Out cache",
@@ -17,18 +16,6 @@ STEP_NAMES = {
     "gpu-cache": "GPU caches",
     "free-pages": "Free C heap pages",
 }
-
-
-def megabytes(size: int | None, *, bound: bool = False, grouped: bool = True) -> str:
-    if size is None:
-        return UNKNOWN
-    whole = (abs(size) + MB // 2) // MB * (-1 if size < 0 else 1)
-    return ("≥" if bound else "") + (f"{whole:,}" if grouped else str(whole))
-
-
-def duration(seconds: float) -> str:
-    whole, milliseconds = divmod(int(seconds * 1000 + 0.5), 1000)
-    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}.{milliseconds:03}"
 
 
 def _rows(record: dict[str, Any]) -> list[tuple[str, Figures, str]]:

@@ -7,9 +7,10 @@ import threading
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
+from ..record.protocol import COMM_ID
+from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
-COMM_ID = "cellmeter"
 FLUSH_TIMEOUT = 0.05
 
 encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -32,11 +33,6 @@ class Request(NamedTuple):
     @property
     def client(self) -> str | None:
         return self.announcement.client if self.announcement else self.header.get("session")
-
-
-def kept_traceback(shell: Any) -> Any:
-    """The last one that IPython showed. Unlike `sys.last_traceback`, it outlasts a syntax error."""
-    return getattr(getattr(shell, "InteractiveTB", None), "tb", None)
 
 
 class Channel:

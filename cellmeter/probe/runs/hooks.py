@@ -12,10 +12,11 @@ from collections import deque
 from time import sleep  # by name, out of reach of a user's mocks
 from typing import Any, Callable
 
+from ..record.protocol import source_hash
 from ..record.reasons import log_once
 from .announcements import Announcements
 from .channel import Channel, Request
-from .recorder import Recorder, Run, source_hash
+from .recorder import Recorder, Run
 
 INTERRUPTIONS = ("KeyboardInterrupt", "CancelledError")
 PASS_ON_SECONDS = 0.02

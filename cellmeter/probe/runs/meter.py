@@ -8,13 +8,13 @@ import sys
 from time import monotonic, perf_counter, process_time  # by name, out of reach of a user's mocks
 from typing import TYPE_CHECKING, Any
 
-from ..cpu.meter import CpuMeter, CpuWatch
+from ..cpu.meter import CpuMeter, CpuTracker
 from ..cpu.sampler import Sampler
-from ..gpu.lazy_meter import GpuWatches
+from ..gpu.lazy_meter import LazyGpuMeter
 from ..record.reasons import Reason
 
 if TYPE_CHECKING:
-    from ..dask.tracker import WorkersWatch
+    from ..dask.tracker import WorkersTracker
 
 
 def _cpu_seconds() -> float:
@@ -28,7 +28,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.cpu = CpuMeter()
-        self.gpu = GpuWatches()
+        self.gpu = LazyGpuMeter()
         self.sampler = Sampler()
 
     def snapshot(self) -> dict[str, Any]:
@@ -42,43 +42,43 @@ class Measurement:
         self._meter = meter
         self.options = options
         self._source = source
-        self._watches: tuple[CpuWatch, Any] | None = None
-        self._workers: WorkersWatch | None = None
+        self._trackers: tuple[CpuTracker, Any] | None = None
+        self._workers: WorkersTracker | None = None
         self._began = monotonic()
         self._times: tuple[float, float] | None = None
         self._wait_notes: list[Reason] | None = None
         self.start_clock()
 
     def take_first_readings(self) -> dict[str, Any]:
-        for watch in self._watches or ():  # of an attempt that was interrupted
-            self._meter.sampler.remove(watch.sample)
+        for tracker in self._trackers or ():  # of an attempt that was interrupted
+            self._meter.sampler.remove(tracker.sample)
         # The GPU goes first: starting its readers takes memory that is not the cell's.
         gpu = self._meter.gpu.start(reset_peaks=self.options["exactGpuPeaks"], source=self._source)
         self._began = monotonic()
-        if workers := self._workers_watch():
+        if workers := self._workers_tracker():
             workers.start(reset_mark=self.options["resetHighWaterMark"])
         elif self._meter.cpu.reader.apart:
             self._meter.cpu.set_apart(frozenset())
         cpu = self._meter.cpu.start(reset_mark=self.options["resetHighWaterMark"])
-        self._watches = (cpu, gpu)
-        for watch in self._watches:
-            if watch.needs_samples:
-                self._meter.sampler.add(watch.sample)
+        self._trackers = (cpu, gpu)
+        for tracker in self._trackers:
+            if tracker.needs_samples:
+                self._meter.sampler.add(tracker.sample)
         return {"cpu": cpu.figures(), "gpus": gpu.first_figures()}
 
-    def _workers_watch(self) -> WorkersWatch | None:
+    def _workers_tracker(self) -> WorkersTracker | None:
         if self._workers is None and "distributed" in sys.modules and self.options["daskWorkers"]:
-            from ..dask.tracker import WorkersWatch
+            from ..dask.tracker import WorkersTracker
 
-            self._workers = WorkersWatch(self._meter.cpu, self._began)
+            self._workers = WorkersTracker(self._meter.cpu, self._began)
         return self._workers
 
     def children_apart(self) -> dict[str, Any]:
         """For the watcher: the children that count as workers, and what they hold."""
         pids = self._meter.cpu.reader.apart
-        if not pids or self._watches is None:
+        if not pids or self._trackers is None:
             return {}
-        return {"apart": {"pids": sorted(pids), "held": self._watches[0].held_apart}}
+        return {"apart": {"pids": sorted(pids), "held": self._trackers[0].held_apart}}
 
     def start_clock(self) -> None:
         self._cpu_started = _cpu_seconds()
@@ -93,16 +93,16 @@ class Measurement:
         if self._times is None:
             self._times = (perf_counter() - self._started, _cpu_seconds() - self._cpu_started)
         seconds, cpu_seconds = self._times
-        if self._watches is None:  # an interrupt landed before the first readings
+        if self._trackers is None:  # an interrupt landed before the first readings
             self.take_first_readings()
-        assert self._watches is not None
-        for watch in self._watches:
-            self._meter.sampler.remove(watch.sample)
+        assert self._trackers is not None
+        for tracker in self._trackers:
+            self._meter.sampler.remove(tracker.sample)
         if self.options["collectGarbage"]:
             gc.collect()
-        cpu, gpu = self._watches
-        workers_watch = self._workers_watch()
-        workers = workers_watch.finish() if workers_watch else None
+        cpu, gpu = self._trackers
+        workers_tracker = self._workers_tracker()
+        workers = workers_tracker.finish() if workers_tracker else None
         cpu_figures = cpu.finish()
         cpu_seconds += cpu.live_children_seconds
         gpus, notes = gpu.finish(error)

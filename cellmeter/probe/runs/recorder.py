@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import os
 import sys
-import zlib
 from time import time  # by name, so that a user's mock of it does not reach here
 from typing import TYPE_CHECKING, Any, Callable, TextIO
 
 from ..options import GUARDS, Options
+from ..record.protocol import RECORD_VERSION, source_hash
 from ..system.limit import hub_limit
 from .channel import Channel, Request, encode
 from .history import Entry, History
@@ -18,14 +18,6 @@ from .meter import Measurement, Meter
 if TYPE_CHECKING:
     from ..seeding.determinism import Determinism
     from ..seeding.seed import Seeding
-
-RECORD_VERSION = 1
-
-
-def source_hash(source: str) -> str:
-    """Front ends differ in line ends and outer white space, so neither counts."""
-    text = source.replace("\r\n", "\n").strip(" \t\r\n")
-    return f"{zlib.crc32(text.encode('utf-8', 'replace')):08x}"
 
 
 class Run:

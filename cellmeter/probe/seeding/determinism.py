@@ -7,7 +7,7 @@ import sys
 from typing import Any, Callable, NamedTuple
 
 from ..record.reasons import Reason, describe, reason
-from .imports import ImportWatch
+from .imports import ImportHook
 
 CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
 INDUCTOR = "torch._inductor.config"
@@ -66,7 +66,7 @@ class Determinism:
         self._wanted: list[Switch] = []
         # For each switch that was changed: the user's value, and ours.
         self._changed: dict[Switch, tuple[Any, Any]] = {}
-        self._imports: ImportWatch | None = None
+        self._imports: ImportHook | None = None
         self._failure: Reason | None = None
 
     def apply(self, *, everything: bool, cudnn: bool) -> None:
@@ -74,7 +74,7 @@ class Determinism:
         self._wanted = ALL if everything else CUDNN if cudnn else []
         if self._imports:
             self._imports.end()
-        self._imports = ImportWatch({switch.module for switch in self._wanted}, self._set_switches)
+        self._imports = ImportHook({switch.module for switch in self._wanted}, self._set_switches)
         self._imports.begin()
         self._set_switches()
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, Callable
 
 
-class ImportWatch:
+class ImportHook:
     """An import finder, from `begin` to `end`, for those of the modules that are not there yet."""
 
     def __init__(self, names: Iterable[str], on_import: Callable[[str], None]) -> None:
@@ -41,7 +41,7 @@ class ImportWatch:
                 )
                 if spec is not None:
                     if hasattr(spec.loader, "exec_module"):
-                        loader: Any = WatchingLoader(spec.loader, self)
+                        loader: Any = HookedLoader(spec.loader, self)
                         spec.loader = loader
                     return spec
             return None
@@ -49,12 +49,12 @@ class ImportWatch:
             self._searching.discard(name)
 
 
-class WatchingLoader:
+class HookedLoader:
     """Stands in for a module's loader until the module runs, and leaves no trace in it."""
 
-    def __init__(self, loader: Any, watch: ImportWatch) -> None:
+    def __init__(self, loader: Any, hook: ImportHook) -> None:
         self._loader = loader
-        self._watch = watch
+        self._hook = hook
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -63,4 +63,4 @@ class WatchingLoader:
         name = module.__name__
         module.__spec__.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
-        self._watch.imported(name)
+        self._hook.imported(name)

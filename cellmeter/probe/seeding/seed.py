@@ -8,7 +8,7 @@ import zlib
 from typing import Any, Callable
 
 from ..record.reasons import Reason, describe, reason
-from .imports import ImportWatch
+from .imports import ImportHook
 
 
 class CupySeeder:
@@ -61,7 +61,7 @@ class Seeding:
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._notes: list[Reason] = []
-        self._imports = ImportWatch(SEEDERS, self._apply)
+        self._imports = ImportHook(SEEDERS, self._apply)
 
     def begin(self) -> None:
         for name in SEEDERS:

@@ -40,14 +40,6 @@ class Member(NamedTuple):
         return self.pid, self.started, self.is_fork, self.sizes is None
 
 
-def _stat(pid: int) -> list[bytes]:
-    """The fields after the command's name, which may itself hold spaces and brackets."""
-    fields = process.read_whole(f"{process.PROC}/{pid}/stat").rpartition(b")")[2].split(None, 22)
-    if len(fields) < 22:
-        raise ValueError(f"{process.PROC}/{pid}/stat is cut short")
-    return fields
-
-
 def _sizes(pid: int) -> Sizes | None:
     status = process.read_whole(f"{process.PROC}/{pid}/status")
     resident = size_field(status, b"\nVmRSS:")
@@ -83,7 +75,7 @@ class Family:
         return {pid: member for pid, (_, member) in known.items()}
 
     def _read_member(self, pid: int) -> tuple[list[bytes], Member]:
-        stat = _stat(pid)[:22]
+        stat = process.stat_fields(pid)[:22]
         known = self._known.get(pid)
         if known and known[0] == stat and pid != self._root and known[1].faults:
             return known
@@ -126,7 +118,7 @@ class Family:
         for key in keys:
             parent = self._parents.get(key, -1)
             try:
-                parents[key] = parent if parent in alive else int(_stat(key[0])[1])
+                parents[key] = parent if parent in alive else int(process.stat_fields(key[0])[1])
             except (OSError, ValueError):  # it has gone, or is hidden
                 continue
         return parents

@@ -9,6 +9,7 @@ import sys
 import time
 from typing import NamedTuple
 
+from ..record.units import bytes_in
 from . import process
 
 # Limits can change under a running kernel, but seldom do.
@@ -105,9 +106,9 @@ def machine_memory() -> int | None:
 
 def hub_limit() -> int | None:
     """JupyterHub writes bytes; people who set the variable themselves write `4G`."""
-    text = os.environ.get("MEM_LIMIT", "").strip().upper()
-    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]+)?) *(?:([KMGT])I?)?B?", text)
-    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else None
+    text = os.environ.get("MEM_LIMIT")
+    size = bytes_in(text) if text else None
+    return int(size) if size is not None and size < 2**53 else None
 
 
 def find_limit(groups: list[Cgroup]) -> Limit | None:

@@ -1,4 +1,4 @@
-"""Reads one process's memory and its high-water mark, on Linux and wherever psutil runs."""
+"""Reads the small files that Linux keeps for a process: its memory and its high-water mark."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     mapped: int | None = None
 
 
-class Reader(Protocol):
+class ProcessReader(Protocol):
     metric: str
 
     def read(self) -> Reading: ...
@@ -65,6 +65,14 @@ def size_field(text: bytes, label: bytes) -> int | None:
     end = text.find(b"kB", at)  # a file that is cut short may have half a number
     size = -1 if at < 0 or end < 0 else int(text[at + len(label) : end])
     return None if size < 0 else size * 1024
+
+
+def stat_fields(pid: int) -> list[bytes]:
+    """The fields after the command's name, which may itself hold spaces and brackets."""
+    fields = read_whole(f"{PROC}/{pid}/stat").rpartition(b")")[2].split(None, 22)
+    if len(fields) < 22:
+        raise ValueError(f"{PROC}/{pid}/stat is cut short")
+    return fields
 
 
 @functools.cache
@@ -114,37 +122,3 @@ class LinuxReader:
         except OSError:  # gVisor has no such file
             return False
         return True
-
-
-class PsutilReader:
-    metric = "rss"
-
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
-
-    def read(self) -> Reading:
-        import psutil
-
-        return Reading(psutil.Process(self._pid).memory_info().rss, None)
-
-    def reset_mark(self) -> bool:
-        return False
-
-
-def own_reader() -> Reader:
-    return LinuxReader() if sys.platform == "linux" else reader_for(os.getpid())
-
-
-def reader_for(pid: int) -> Reader:
-    platform: str = sys.platform
-    if platform == "linux":
-        return LinuxReader(pid)
-    if platform == "darwin":
-        from .macos import MacReader
-
-        return MacReader(pid)
-    if platform == "win32":
-        from .windows import WindowsReader
-
-        return WindowsReader(pid)
-    return PsutilReader(pid)

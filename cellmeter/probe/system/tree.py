@@ -4,44 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import NamedTuple, Protocol
 
-from .process import Reading, is_childless, own_reader, reader_for
-
-
-class TreeReading(NamedTuple):
-    """Sizes are bytes."""
-
-    # Of the process and its descendants, with the pages that they share counted once.
-    used: int
-    # The process's own resident memory, and its own high-water mark.
-    own: int
-    mark: int | None
-    # The part of `used` that is mapped files.
-    mapped: int | None
-    children: int
-    # The CPU time of the descendants that the process has not yet waited for.
-    children_seconds: float = 0.0
-    # Equal in two readings only if no descendant took or freed memory in between.
-    children_state: object = ()
-    may_count_twice: bool = False
-    # Above 0 for an estimate, which is a lower bound: the CPU time that a full reading would take.
-    walk_seconds: float = 0.0
-    # What the descendants that are set apart hold. It is not in `used`, but fills the same limits.
-    apart: int = 0
-    # What each descendant holds of its own, by pid.
-    parts: tuple[tuple[int, int], ...] = ()
-
-    @property
-    def unreclaimable(self) -> int:
-        return self.used - (self.mapped or 0) + self.apart
-
-
-class Tally(Protocol):
-    def add_children(
-        self, own: Reading, apart: frozenset[int], *, may_estimate: bool
-    ) -> TreeReading | None:
-        """None if there is no child."""
+from .process import is_childless
+from .readers import own_reader, reader_for
+from .tree_reading import TreeReading, TreeTally
 
 
 class TreeReader:
@@ -51,7 +17,7 @@ class TreeReader:
         self._pid = pid
         self._is_own = pid == os.getpid()
         self._reader = own_reader() if self._is_own else reader_for(pid)
-        self._tally: Tally | None = None
+        self._tally: TreeTally | None = None
         self.metric = self._reader.metric
         # The pids of descendants that are counted elsewhere, each with its own descendants.
         self.apart: frozenset[int] = frozenset()
@@ -73,7 +39,7 @@ class TreeReader:
         return TreeReading(own.used, own.used, own.mark, own.mapped, 0)
 
 
-def _tally_for(pid: int) -> Tally:
+def _tally_for(pid: int) -> TreeTally:
     """Imported late, since most kernels never have a child."""
     platform: str = sys.platform
     if platform == "linux":

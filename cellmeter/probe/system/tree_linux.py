@@ -12,7 +12,7 @@ from typing import NamedTuple
 from . import process
 from .family import Family, Member, Sizes
 from .process import Reading, size_field
-from .tree import TreeReading
+from .tree_reading import TreeReading
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
@@ -33,8 +33,8 @@ class Share(NamedTuple):
     faults: int
 
 
-class Holder(NamedTuple):
-    """A member that has memory of its own."""
+class Space(NamedTuple):
+    """A member that has an address space of its own."""
 
     member: Member
     sizes: Sizes
@@ -42,7 +42,7 @@ class Holder(NamedTuple):
     clan: int
 
 
-Holders = dict[object, Holder]
+Spaces = dict[object, Space]
 
 
 class LinuxTally:
@@ -60,26 +60,26 @@ class LinuxTally:
         if len(members) == 1 and not others:
             self._shares, self._walked = {}, None
             return None
-        holders = _holders(members)
-        is_current = self._is_current(members, holders)
+        spaces = _spaces(members)
+        is_current = self._is_current(members, spaces)
         for _ in range(0 if may_estimate else WALK_ATTEMPTS):
             if is_current:
                 break
-            parts = {key: self._walk(holder) for key, holder in holders.items()}
-            before, roll = holders, _roll(members)
+            parts = {key: self._walk(space) for key, space in spaces.items()}
+            before, roll = spaces, _roll(members)
             members, others = _split(self._family.read(), apart)
-            holders = _holders(members)
+            spaces = _spaces(members)
             # A fork or an exit in mid-walk changes the shares of those not yet walked.
-            is_current = _roll(members) == roll and holders.keys() == before.keys()
+            is_current = _roll(members) == roll and spaces.keys() == before.keys()
             if is_current:
-                self._keep(parts, before, holders)
+                self._keep(parts, before, spaces)
                 self._walked = roll
 
         root, *children = members.values()
         if root.sizes is None:
             raise ValueError(f"process {self._pid} has ended")
-        total = self._total(holders, members)
-        resident = sum(sum(holder.sizes) for holder in holders.values())
+        total = self._total(spaces, members)
+        resident = sum(sum(space.sizes) for space in spaces.values())
         return TreeReading(
             used=sum(total),
             own=sum(root.sizes),
@@ -88,21 +88,21 @@ class LinuxTally:
             children=sum(not child.has_ended for child in children),
             children_seconds=sum(child.ticks for child in children + others) / TICKS_PER_SECOND,
             children_state=[(child.identity, child.all_faults, child.sizes) for child in children],
-            may_count_twice=len(holders) > 1 and (self._is_rough or own.mapped is None),
+            may_count_twice=len(spaces) > 1 and (self._is_rough or own.mapped is None),
             walk_seconds=0.0 if is_current else resident * WALK_SECONDS_PER_BYTE,
             apart=sum(other.sizes.anonymous for other in others if other.sizes),
             parts=tuple((child.pid, child.sizes.anonymous) for child in children if child.sizes),
         )
 
-    def _is_current(self, members: dict[int, Member], holders: Holders) -> bool:
-        if len(holders) <= 1:
+    def _is_current(self, members: dict[int, Member], spaces: Spaces) -> bool:
+        if len(spaces) <= 1:
             self._shares, self._walked = {}, None
             return True
-        if _roll(members) != self._walked or holders.keys() != self._shares.keys():
+        if _roll(members) != self._walked or spaces.keys() != self._shares.keys():
             return False
-        forked = {clan for member, _, clan in holders.values() if clan != member.pid}
+        forked = {clan for member, _, clan in spaces.values() if clan != member.pid}
         moved = 0
-        for key, (member, now, clan) in holders.items():
+        for key, (member, now, clan) in spaces.items():
             _, then, faults = self._shares[key]
             moved += abs(now.shared - then.shared) + abs(now.mapped - then.mapped)
             if clan in forked:
@@ -110,9 +110,9 @@ class LinuxTally:
                 moved += max(abs(now.anonymous - then.anonymous), (member.faults - faults) * PAGE)
         return moved <= SLACK
 
-    def _walk(self, holder: Holder) -> Sizes | None:
+    def _walk(self, space: Space) -> Sizes | None:
         try:
-            text = process.read_whole(f"{process.PROC}/{holder.member.pid}/smaps_rollup")
+            text = process.read_whole(f"{process.PROC}/{space.member.pid}/smaps_rollup")
         except OSError:  # it has ended, it is not ours to read, or Linux is older than 4.14
             return None
         anonymous = size_field(text, b"\nPss_Anon:")
@@ -124,10 +124,10 @@ class LinuxTally:
         if whole is None:
             return None
         self._is_rough = True
-        anonymous = min(whole, holder.sizes.anonymous)
-        return Sizes(anonymous, min(whole - anonymous, holder.sizes.shared), 0)
+        anonymous = min(whole, space.sizes.anonymous)
+        return Sizes(anonymous, min(whole - anonymous, space.sizes.shared), 0)
 
-    def _keep(self, parts: dict[object, Sizes | None], before: Holders, after: Holders) -> None:
+    def _keep(self, parts: dict[object, Sizes | None], before: Spaces, after: Spaces) -> None:
         for key, part in parts.items():
             member, sizes, _ = before[key]
             if part is None:
@@ -138,14 +138,14 @@ class LinuxTally:
                 part, Sizes(*map(max, sizes, after[key].sizes)), member.faults
             )
 
-    def _total(self, holders: Holders, members: dict[int, Member]) -> Sizes:
+    def _total(self, spaces: Spaces, members: dict[int, Member]) -> Sizes:
         self._shares = {
-            key: self._shares.get(key) or _first_share(holder, members)
-            for key, holder in holders.items()
+            key: self._shares.get(key) or _first_share(space, members)
+            for key, space in spaces.items()
         }
         clans: dict[int, list[tuple[int, int]]] = {}
         shared = mapped = most_shared = most_mapped = 0
-        for key, (_, sizes, clan) in holders.items():
+        for key, (_, sizes, clan) in spaces.items():
             part = _follow(self._shares[key], sizes)
             clans.setdefault(clan, []).append((part.anonymous, sizes.anonymous))
             shared, most_shared = shared + part.shared, max(most_shared, sizes.shared)
@@ -180,15 +180,15 @@ def _roll(members: dict[int, Member]) -> object:
     return [member.identity for member in members.values() if not member.has_ended]
 
 
-def _holders(members: dict[int, Member]) -> Holders:
-    holders: Holders = {}
+def _spaces(members: dict[int, Member]) -> Spaces:
+    spaces: Spaces = {}
     clans: dict[int, int] = {}
     for pid, member in members.items():
         parent = members.get(member.parent) if member.is_fork else None
         clans[pid] = clans[parent.pid] if parent else pid
         if member.sizes and not (parent and _borrows_memory(member, parent)):
-            holders[member.identity] = Holder(member, member.sizes, clans[pid])
-    return holders
+            spaces[member.identity] = Space(member, member.sizes, clans[pid])
+    return spaces
 
 
 def _borrows_memory(child: Member, parent: Member) -> bool:
@@ -198,9 +198,9 @@ def _borrows_memory(child: Member, parent: Member) -> bool:
     return abs(child.sizes.mapped - parent.sizes.mapped) <= VFORK_SLACK
 
 
-def _first_share(holder: Holder, members: dict[int, Member]) -> Share:
+def _first_share(space: Space, members: dict[int, Member]) -> Share:
     """For a process not yet walked: the least that it can add."""
-    member, sizes, clan = holder
+    member, sizes, clan = space
     anonymous = sizes.anonymous
     if clan != member.pid:
         inherited = members[member.parent].sizes or sizes

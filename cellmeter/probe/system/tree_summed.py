@@ -6,8 +6,9 @@ import contextlib
 from time import monotonic, thread_time
 
 from .descendants import descendants
-from .process import Reading, reader_for
-from .tree import TreeReading
+from .process import Reading
+from .readers import reader_for
+from .tree_reading import TreeReading
 
 # Listing children means asking about every process, so a list serves for this many times its cost.
 REUSE_PER_COST = 20

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..validation import Client
-from .watched_run import Cell, Run
+from ..validation import Registration
+from .watched_run import Cell, WatchedRun
 
 MAX_KEPT = 256
 MAX_KNOWN = 4096
 
 
-class Entry:
-    def __init__(self, run: Run, cursor: int) -> None:
+class FinishedRun:
+    def __init__(self, run: WatchedRun, cursor: int) -> None:
         self.order = run.order
         self.cell = run.cell
         self.session = run.request.session
@@ -22,16 +22,16 @@ class Entry:
         self.cursor = cursor
 
 
-class RunLog:
+class FinishedRuns:
     """An entry that changes gets a new cursor, so that every client sees the change."""
 
     def __init__(self) -> None:
         self.cursor = 0
-        self._entries: list[Entry] = []
+        self._entries: list[FinishedRun] = []
         # Also the runs that were too short to keep: clearing one clears its cell's earlier runs.
         self._known: dict[tuple[str, int], tuple[Cell, int]] = {}
 
-    def note_start(self, run: Run) -> None:
+    def note_start(self, run: WatchedRun) -> None:
         self._known[run.identity["kernel"], run.identity["run"]] = (run.cell, run.order)
         if len(self._known) > MAX_KNOWN:
             del self._known[next(iter(self._known))]
@@ -39,9 +39,9 @@ class RunLog:
             if entry.is_death and entry.cell == run.cell:
                 self._change(entry, dismissed=True)
 
-    def add(self, run: Run) -> None:
+    def add(self, run: WatchedRun) -> None:
         self.cursor += 1
-        self._entries.append(Entry(run, self.cursor))
+        self._entries.append(FinishedRun(run, self.cursor))
         if len(self._entries) > MAX_KEPT:
             # Nobody else knows of a death, so it is the last to go.
             self._entries.remove(
@@ -59,7 +59,7 @@ class RunLog:
             if is_named or entry.order <= latest.get(entry.cell, 0):
                 self._change(entry, dismissed=True)
 
-    def adopt(self, client: Client) -> None:
+    def adopt(self, client: Registration) -> None:
         """Gives a client the runs that ended before it had registered."""
         for entry in list(self._entries):
             message = entry.message
@@ -71,7 +71,7 @@ class RunLog:
             else:
                 self._entries.remove(entry)
 
-    def _change(self, entry: Entry, **fields: Any) -> None:
+    def _change(self, entry: FinishedRun, **fields: Any) -> None:
         changed = {**entry.message, **fields}
         if changed != entry.message:
             self.cursor += 1

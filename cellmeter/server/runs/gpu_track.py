@@ -9,7 +9,7 @@ from ..sampling.cards import CardUse
 from .curve import Curve
 
 
-class Row:
+class DriverRow:
     def __init__(self, card: dict[str, Any], driver: dict[str, Any]) -> None:
         self.card: dict[str, Any] = {**card, "utilization": None, "allocator": None}
         start = driver["start"]
@@ -41,11 +41,11 @@ class Row:
 
 class GpuTrack:
     def __init__(self) -> None:
-        self._rows: list[Row] = []
+        self._rows: list[DriverRow] = []
         self._has_start = False
 
     def begin_as_announced(self, gpus: list[dict[str, Any]]) -> None:
-        self._rows = [Row(gpu, gpu["driver"]) for gpu in gpus]
+        self._rows = [DriverRow(gpu, gpu["driver"]) for gpu in gpus]
         self._has_start = True
 
     def begin_at(self, cards: dict[str, CardUse] | None) -> None:
@@ -67,7 +67,7 @@ class GpuTrack:
         return [row.figures() for row in self._rows]
 
 
-def _new_row(uuid: str, cards: dict[str, CardUse], start: int | None) -> Row:
+def _new_row(uuid: str, cards: dict[str, CardUse], start: int | None) -> DriverRow:
     use = cards[uuid]
     card = {
         # How the kernel's code numbers several cards cannot be seen from outside.
@@ -80,4 +80,4 @@ def _new_row(uuid: str, cards: dict[str, CardUse], start: int | None) -> Row:
     why = None
     if start is None:
         why = reason("no-process-figures" if use.ours is None else "watched-late")
-    return Row(card, {"start": start, "reason": why, "scope": "process"})
+    return DriverRow(card, {"start": start, "reason": why, "scope": "process"})

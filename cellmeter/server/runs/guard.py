@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...probe.record.units import MB
 from ..sampling.kernel_reader import Sample
 
-MB = 2**20
 # Less is the noise of running any cell, such as the `del` that would make room.
 LEAST_GROWTH = 16 * MB
 

@@ -7,16 +7,15 @@ import os
 from typing import Any, Callable, Protocol
 
 from ...probe.options import DEFAULTS
+from ...probe.record.protocol import COMM_ID, source_hash
 from ...probe.record.reasons import Reason, reason
-from ...probe.runs.channel import COMM_ID
-from ...probe.runs.recorder import source_hash
 from ..iopub import Message
 from ..sampling.cards import CardUse
 from ..sampling.kernel_reader import Sample
-from ..sampling.sampler import Receiver, Rest, Sampler
-from ..validation import MAX_SIZE, Client, InvalidError, read_announcement
-from .finished_runs import RunLog
-from .watched_run import Request, Run
+from ..sampling.sampler import KernelSampler, Receiver, Rest
+from ..validation import MAX_SIZE, InvalidError, Registration, read_start_message
+from .finished_runs import FinishedRuns
+from .watched_run import Execution, WatchedRun
 
 SAMPLE_SECONDS = 0.1
 GUARDED_SAMPLE_SECONDS = 0.05
@@ -27,8 +26,8 @@ MAX_REQUESTS = 64
 class Kernel(Protocol):
     """What outlasts the process."""
 
-    log: RunLog
-    clients: dict[str, Client]
+    log: FinishedRuns
+    clients: dict[str, Registration]
     is_python: bool
 
     @property
@@ -39,17 +38,19 @@ class Kernel(Protocol):
     def check_for_death(self) -> None: ...
 
 
-class Tracker:
+class Joiner:
     """Lives on the event loop."""
 
-    def __init__(self, kernel: Kernel, new_sampler: Callable[[Receiver], Sampler | None]) -> None:
+    def __init__(
+        self, kernel: Kernel, new_sampler: Callable[[Receiver], KernelSampler | None]
+    ) -> None:
         self.id = os.urandom(8).hex()
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, WatchedRun] = {}
         self.sampler = new_sampler(self)
         self.why_unsampled = None if self.sampler else reason("remote-kernel")
         self._kernel = kernel
         self._numbers = itertools.count(1)
-        self._requests: dict[str, Request] = {}
+        self._requests: dict[str, Execution] = {}
         self._has_spoken = False
         self._has_probe = False
         self._has_own_runs = False
@@ -66,7 +67,7 @@ class Tracker:
         if self.sampler:
             self.sampler.close()
 
-    def register(self, client: Client) -> None:
+    def register(self, client: Registration) -> None:
         for request in list(self._requests.values()):
             run = self.runs.get(request.id)
             if request.session != client.session or (run and run.by_probe):
@@ -126,10 +127,10 @@ class Tracker:
             name = content.get("ename")
             request.error = name[:200] if isinstance(name, str) else ""
 
-    def _request_of(self, message: Message) -> Request:
+    def _request_of(self, message: Message) -> Execution:
         request_id = message.parent["msg_id"]
         if request_id not in self._requests:
-            self._requests[request_id] = Request(message.parent, message.sent)
+            self._requests[request_id] = Execution(message.parent, message.sent)
             if len(self._requests) > MAX_REQUESTS:
                 self._drop(next(iter(self._requests)))
         return self._requests[request_id]
@@ -139,7 +140,7 @@ class Tracker:
         self.runs.pop(request_id, None)
         self._set_pace()
 
-    def _on_input(self, request: Request, content: dict[str, Any]) -> None:
+    def _on_input(self, request: Execution, content: dict[str, Any]) -> None:
         # A shell runs one cell at a time, so an earlier one's end was lost, as in a flood.
         for earlier in list(self._requests.values()):
             if earlier is not request and earlier.source_hash and earlier.shell == request.shell:
@@ -152,7 +153,7 @@ class Tracker:
             )
             self._watch_if_wanted(request)
 
-    def _watch_if_wanted(self, request: Request) -> None:
+    def _watch_if_wanted(self, request: Execution) -> None:
         client = self._kernel.clients.get(str(request.session))
         is_wanted = client.options["enabled"] if client else not self._kernel.is_python
         if not is_wanted or request.source_hash is None or request.id in self.runs:
@@ -168,7 +169,7 @@ class Tracker:
             "printed": False,
         }
         notebook, options = (client.notebook, client.options) if client else (None, DEFAULTS)
-        run = Run(request, notebook, identity, options)
+        run = WatchedRun(request, notebook, identity, options)
         if self._rest:
             run.begin_after(self._rest)
         else:
@@ -189,9 +190,9 @@ class Tracker:
         elif data.get("type") == "start":
             self._on_start(self._request_of(message), data)
 
-    def _on_start(self, request: Request, data: dict[str, Any]) -> None:
+    def _on_start(self, request: Execution, data: dict[str, Any]) -> None:
         try:
-            start = read_announcement(data)
+            start = read_start_message(data)
         except InvalidError:
             return
         if self.sampler and start.pid is not None and (start.pid, start.hub_limit) != self._claim:
@@ -201,11 +202,11 @@ class Tracker:
         if self.sampler and (start.apart or self._has_apart):
             self._has_apart = bool(start.apart)
             self.sampler.set_apart(start.apart)
-        run = Run(request, start.notebook, start.identity, start.options)
+        run = WatchedRun(request, start.notebook, start.identity, start.options)
         run.begin_as_announced(start)
         self._begin(run)
 
-    def _begin(self, run: Run) -> None:
+    def _begin(self, run: WatchedRun) -> None:
         run.why_unread = self.why_unsampled
         self.runs[run.request.id] = run
         self._kernel.log.note_start(run)
@@ -216,7 +217,7 @@ class Tracker:
         if request:
             self._end(request, message.sent)
 
-    def _end(self, request: Request, sent: float | None) -> None:
+    def _end(self, request: Execution, sent: float | None) -> None:
         if request.source_hash:
             self._rest = None
         run = self.runs.get(request.id)
@@ -232,7 +233,7 @@ class Tracker:
         else:
             self._take_rest(run)
 
-    def _finish(self, run: Run, last: Sample | None) -> None:
+    def _finish(self, run: WatchedRun, last: Sample | None) -> None:
         del self.runs[run.request.id]
         run.finish(last)
         self._last_was_by_probe = run.by_probe
@@ -241,7 +242,7 @@ class Tracker:
 
     # To and from the sampler
 
-    def _running(self) -> list[Run]:
+    def _running(self) -> list[WatchedRun]:
         return [run for run in self.runs.values() if not run.has_ended]
 
     def _set_pace(self) -> None:
@@ -252,7 +253,7 @@ class Tracker:
             ]
             self.sampler.sample_every(min(intervals, default=None))
 
-    def _take_rest(self, ended: Run | None = None) -> None:
+    def _take_rest(self, ended: WatchedRun | None = None) -> None:
         if self.sampler is None:
             return
         wishes = [client.options for client in self._kernel.clients.values()]
@@ -265,7 +266,7 @@ class Tracker:
             lambda rest: self._on_rest(rest, ended),
         )
 
-    def _on_rest(self, rest: Rest | None, ended: Run | None) -> None:
+    def _on_rest(self, rest: Rest | None, ended: WatchedRun | None) -> None:
         self._rests_due -= 1
         if ended and self.runs.get(ended.request.id) is ended:
             self._finish(ended, rest.end if rest else None)

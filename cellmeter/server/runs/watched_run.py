@@ -6,12 +6,12 @@ import itertools
 import time
 from typing import Any, NamedTuple
 
+from ...probe.record.protocol import RECORD_VERSION
 from ...probe.record.reasons import Reason
-from ...probe.runs.recorder import RECORD_VERSION
 from ...probe.system.pressure import Pressure, note_pressure
 from ..sampling.kernel_reader import Sample
 from ..sampling.sampler import Rest
-from ..validation import Announcement
+from ..validation import StartMessage
 from .cpu_track import CpuTrack
 from .gpu_track import GpuTrack
 from .guard import Guard
@@ -22,7 +22,7 @@ CLOCKS_AGREE_SECONDS = 2.0
 _orders = itertools.count(1)
 
 
-class Request:
+class Execution:
     """An `execute_request` that the kernel is working on."""
 
     def __init__(self, header: dict[str, Any], sent: float | None) -> None:
@@ -47,10 +47,10 @@ class Cell(NamedTuple):
     name: str
 
 
-class Run:
+class WatchedRun:
     def __init__(
         self,
-        request: Request,
+        request: Execution,
         notebook: str | None,
         identity: dict[str, Any],
         options: dict[str, Any],
@@ -85,14 +85,14 @@ class Run:
         """It may still be waiting for its last reading."""
         return self._seconds is not None
 
-    def begin_as_announced(self, announcement: Announcement) -> None:
+    def begin_as_announced(self, start: StartMessage) -> None:
         self.by_probe = True
         self.began = self.seen_alive = time.monotonic()
-        cpu = announcement.cpu
+        cpu = start.cpu
         self.cpu.begin_as_announced(cpu)
-        self.gpus.begin_as_announced(announcement.gpus)
+        self.gpus.begin_as_announced(start.gpus)
         if cpu["start"] is not None:
-            self.guard.note_start(cpu["start"] - (cpu["mapped"] or 0) + announcement.held_apart)
+            self.guard.note_start(cpu["start"] - (cpu["mapped"] or 0) + start.held_apart)
 
     def begin_after(self, rest: Rest) -> None:
         self._start = rest.start

@@ -6,7 +6,7 @@ import threading
 import time
 from typing import NamedTuple
 
-from ...probe.gpu.lazy_meter import has_nvidia_driver
+from ...probe.gpu.nvidia.driver import has_nvidia_driver
 from ...probe.gpu.nvidia.nvml import Card, CardReading, Nvml
 from ...probe.system.descendants import descendants
 

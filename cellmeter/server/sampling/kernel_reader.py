@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ...probe.system import process
 from ...probe.system.limit import REREAD_SECONDS, Limit, cgroups
 from ...probe.system.pressure import Pressure, pressures
-from ...probe.system.tree import TreeReader, TreeReading
+from ...probe.system.tree import TreeReader
+from ...probe.system.tree_reading import TreeReading
 from .cards import Cards, CardUse
 from .death import KillCounter
 from .pace import GPU_SHARE, WALK_SHARE, Pace
@@ -31,7 +32,7 @@ class Sample(NamedTuple):
     cpu_seconds: float | None = None
 
 
-class Gauge:
+class KernelReader:
     def __init__(self, pid: int, launched: int, cards: Cards, server_use: ServerUse) -> None:
         self.pid = pid
         self.hub_limit: int | None = None
@@ -104,9 +105,9 @@ class Gauge:
 def _cpu_seconds(pid: int) -> float | None:
     """Of the process, and of the children that it has waited for. Known only on Linux."""
     try:
-        fields = process.read_file(f"{process.PROC}/{pid}/stat").rpartition(b")")[2].split()
-    except OSError:
+        ticks = process.stat_fields(pid)[11:15]
+    except (OSError, ValueError):
         return None
-    if len(fields) < 16 or not all(each.isdigit() and len(each) <= 20 for each in fields[11:15]):
+    if not all(each.isdigit() and len(each) <= 20 for each in ticks):
         return None
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")

@@ -13,7 +13,7 @@ from ...probe.record.reasons import Reason, describe, reason
 from ...probe.system.limit import hub_limit
 from .cards import Cards, CardUse
 from .death import KillCounter
-from .kernel_reader import Gauge, Sample
+from .kernel_reader import KernelReader, Sample
 from .locate import Launch, family, find_kernel
 from .pace import SAMPLE_SHARE, Pace
 from .server_use import ServerUse
@@ -44,7 +44,7 @@ class Receiver(Protocol):
     def on_failure(self, why: Reason) -> None: ...
 
 
-class Sampler:
+class KernelSampler:
     """Each kernel has its own thread, so that no other's slow reading can delay its guard."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Sampler:
         self._server_use = server_use
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._gauge: Gauge | None = None
+        self._reader: KernelReader | None = None
         self._pace = Pace(SAMPLE_SHARE)
         self._interval: float | None = None
         # Wakes the thread, which a short run thus leaves asleep.
@@ -66,11 +66,11 @@ class Sampler:
 
     @property
     def kills(self) -> KillCounter | None:
-        return self._gauge.kills if self._gauge else None
+        return self._reader.kills if self._reader else None
 
     @property
     def is_wrapped(self) -> bool:
-        return self._gauge is not None and self._gauge.pid != self._launch.pid
+        return self._reader is not None and self._reader.pid != self._launch.pid
 
     def locate(self, claimed_pid: int | None = None, claimed_limit: int | None = None) -> None:
         """Looks for the kernel's process, or checks the one that the probe names."""
@@ -78,7 +78,7 @@ class Sampler:
 
     def set_apart(self, pids: frozenset[int]) -> None:
         """Leaves these descendants out of the figures, but not out of the pressure."""
-        self._jobs.put(lambda: self._gauge.set_apart(pids) if self._gauge else None)
+        self._jobs.put(lambda: self._reader.set_apart(pids) if self._reader else None)
 
     def sample_every(self, seconds: float | None) -> None:
         """As far as the budget allows. None stops."""
@@ -88,8 +88,8 @@ class Sampler:
         elif seconds is None and self._alarm:
             self._alarm.cancel()
             self._alarm = None
-            if self._gauge and self._gauge.hub_limit:
-                self._jobs.put(self._gauge.tell_other_kernels)
+            if self._reader and self._reader.hub_limit:
+                self._jobs.put(self._reader.tell_other_kernels)
         self._interval = seconds
 
     def take_rest(self, may_reset: Callable[[], bool], done: Callable[[Rest | None], None]) -> None:
@@ -114,7 +114,7 @@ class Sampler:
 
     def _work(self) -> None:
         while not self._is_closed:
-            is_busy = self._interval is not None and self._gauge is not None
+            is_busy = self._interval is not None and self._reader is not None
             timeout = max(self._pace.due - time.monotonic(), 0) if is_busy else None
             try:
                 job = self._jobs.get(timeout=timeout)
@@ -136,33 +136,33 @@ class Sampler:
         else:
             pid = claimed_pid if claimed_pid in family(self._launch) else None
         if pid is None:
-            self._gauge = None
+            self._reader = None
         else:
-            if self._gauge is None or self._gauge.pid != pid:
-                self._gauge = Gauge(pid, self._launch.pid, self._cards, self._server_use)
-            self._gauge.hub_limit = claimed_limit
+            if self._reader is None or self._reader.pid != pid:
+                self._reader = KernelReader(pid, self._launch.pid, self._cards, self._server_use)
+            self._reader.hub_limit = claimed_limit
         self._post(self._receiver.on_located, None if pid else reason("remote-kernel"))
 
     def _sample(self) -> None:
-        gauge, interval = self._gauge, self._interval
-        if gauge is None or interval is None or not self._pace.is_due:
+        reader, interval = self._reader, self._interval
+        if reader is None or interval is None or not self._pace.is_due:
             return
         # The guard gets the cheap reading before any slow one begins.
         with self._pace.spending(interval):
-            sample = gauge.read(may_estimate=True)
+            sample = reader.read(may_estimate=True)
             self._post(self._receiver.on_sample, sample)
-        if gauge.can_afford_walk(sample):
-            self._post(self._receiver.on_sample, gauge.read(may_estimate=False))
-        if cards := gauge.read_cards_if_due():
+        if reader.can_afford_walk(sample):
+            self._post(self._receiver.on_sample, reader.read(may_estimate=False))
+        if cards := reader.read_cards_if_due():
             self._post(self._receiver.on_cards, sample.at, cards)
 
     def _read_rest(self, may_reset: Callable[[], bool]) -> Rest | None:
-        gauge = self._gauge
-        if gauge is None:
+        reader = self._reader
+        if reader is None:
             return None
         try:
-            end = gauge.read_everything()
-            if not (may_reset() and gauge.reset_mark()):
+            end = reader.read_everything()
+            if not (may_reset() and reader.reset_mark()):
                 return Rest(end, end, None)
         except Exception as error:
             self._fail(error)

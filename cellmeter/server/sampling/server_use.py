@@ -7,7 +7,7 @@ import threading
 import time
 
 from ...probe.system.descendants import descendants
-from ...probe.system.process import reader_for
+from ...probe.system.readers import reader_for
 from ...probe.system.tree import TreeReader
 from .pace import SERVER_SHARE, Pace
 

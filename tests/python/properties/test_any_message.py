@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.properties import any_json, damaged_bytes, damaged_json, examples
 from support.server import wait_for
 
-from cellmeter.probe.runs.recorder import source_hash
+from cellmeter.probe.record.protocol import source_hash
 
 ANNOUNCED = {"id": "a", "cell_id": "announced", "source_hash": source_hash("6 * 7")}
 CONFIGURE = {"op": "configure", "client": "other", "notebook": "book", "options": {"seed": 1}}

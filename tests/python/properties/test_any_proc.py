@@ -15,8 +15,7 @@ from support.properties import damaged_bytes, examples
 from cellmeter.probe.system import limit, pressure, process
 from cellmeter.probe.system.descendants import descendants
 from cellmeter.probe.system.tree import TreeReader
-from cellmeter.server.sampling import death, locate
-from cellmeter.server.sampling import kernel_reader as gauge
+from cellmeter.server.sampling import death, kernel_reader, locate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Stands in for Linux's /proc.")
 
@@ -83,7 +82,7 @@ def test_a_family_of_any_shape_and_name_adds_up(children, own, name, lists_child
     parents = [min(parent, at) for at, (parent, _) in enumerate(children)]
     sizes = [own, *(size for _, size in children)]
     with host(process_files(parents, sizes, name, lists_children=lists_children)):
-        tree, seconds = TreeReader(ROOT).read(), gauge._cpu_seconds(ROOT)
+        tree, seconds = TreeReader(ROOT).read(), kernel_reader._cpu_seconds(ROOT)
     assert (tree.used, tree.own, tree.mark) == (sum(sizes) * 1024, own * 1024, own * 2048)
     assert tree.children == len(children)
     assert seconds == TICKS / os.sysconf("SC_CLK_TCK")
@@ -97,7 +96,7 @@ FAMILY = process_files([0, 1], [1234, 2345, 3456])
 @given(with_one_damaged(FAMILY))
 def test_any_files_of_a_process_give_sizes_or_the_error_of_one_that_is_gone(files):
     with host(files), contextlib.suppress(OSError, ValueError):
-        found, seconds = descendants(ROOT), gauge._cpu_seconds(ROOT)
+        found, seconds = descendants(ROOT), kernel_reader._cpu_seconds(ROOT)
         assert len(set(found)) == len(found)
         assert seconds is None or seconds >= 0
         tree = TreeReader(ROOT).read()
@@ -109,7 +108,7 @@ def test_a_file_that_is_cut_short_anywhere_gives_no_wrong_figure():
         path = f"proc/{ROOT}/{name}"
         for length in range(len(FAMILY[path])):
             with host({**FAMILY, path: FAMILY[path][:length]}), contextlib.suppress(ValueError):
-                assert gauge._cpu_seconds(ROOT) in (None, TICKS / os.sysconf("SC_CLK_TCK"))
+                assert kernel_reader._cpu_seconds(ROOT) in (None, TICKS / os.sysconf("SC_CLK_TCK"))
                 tree = TreeReader(ROOT).read()
                 assert (tree.own, tree.mark) == (1234 * 1024, 2468 * 1024)
 

@@ -13,12 +13,12 @@ from jupyter_client.session import Session
 from cellmeter.probe.options import DEFAULTS
 from cellmeter.probe.system.limit import Cgroup
 from cellmeter.server import iopub
-from cellmeter.server.runs import finished_runs as log
+from cellmeter.server.runs import finished_runs
 from cellmeter.server.runs.curve import Curve
-from cellmeter.server.runs.joiner import Tracker
-from cellmeter.server.runs.watched_run import Request, Run
+from cellmeter.server.runs.joiner import Joiner
+from cellmeter.server.runs.watched_run import Execution, WatchedRun
 from cellmeter.server.sampling import death, pace
-from cellmeter.server.validation import InvalidError, read_announcement, read_client
+from cellmeter.server.validation import InvalidError, read_registration, read_start_message
 
 
 @pytest.mark.parametrize("seconds", [1, 100, 100_000])
@@ -70,15 +70,15 @@ def test_only_a_recent_kill_in_the_cgroup_is_evidence(tmp_path, monkeypatch):
 
 
 def test_the_log_is_bounded_and_keeps_a_death():
-    runs = log.RunLog()
-    for number in range(log.MAX_KEPT + 10):
+    runs = finished_runs.FinishedRuns()
+    for number in range(finished_runs.MAX_KEPT + 10):
         identity = {"kernel": "k", "run": number, "cell_id": str(number)}
-        run = Run(Request({"msg_id": str(number)}, time.time()), None, identity, DEFAULTS)
+        run = WatchedRun(Execution({"msg_id": str(number)}, time.time()), None, identity, DEFAULTS)
         if number == 0:
             run.die({"signal": "SIGKILL"})
         runs.add(run)
     kept = [message["record"]["run"] for _, message in runs.after(0)]
-    assert kept == [0, *range(11, log.MAX_KEPT + 10)]
+    assert kept == [0, *range(11, finished_runs.MAX_KEPT + 10)]
 
 
 @pytest.mark.parametrize(
@@ -98,20 +98,22 @@ def test_the_log_is_bounded_and_keeps_a_death():
 )
 def test_a_start_message_is_checked(lab, path, value):
     message = lab.run("1").probe_messages[0]
-    read_announcement(message)
+    read_start_message(message)
     *parents, name = path.split(".")
     part = message
     for parent in parents:
         part = part[parent]
     part[name] = value
     with pytest.raises(InvalidError):
-        read_announcement(message)
+        read_start_message(message)
 
 
 def test_messages_can_wait_only_after_a_run_that_the_probe_announced(lab):
-    clients = {"page": read_client({"client": "page"})}
-    kernel = SimpleNamespace(log=log.RunLog(), clients=clients, is_python=True, is_stopping=False)
-    tracker = Tracker(kernel, lambda _: None)
+    clients = {"page": read_registration({"client": "page"})}
+    kernel = SimpleNamespace(
+        log=finished_runs.FinishedRuns(), clients=clients, is_python=True, is_stopping=False
+    )
+    joiner = Joiner(kernel, lambda _: None)
 
     def can_wait_after(probe_messages):
         parent = {"msg_id": "request", "msg_type": "execute_request", "session": "page"}
@@ -121,11 +123,11 @@ def test_messages_can_wait_only_after_a_run_that_the_probe_announced(lab):
             *(("comm_msg", {"comm_id": "cellmeter", "data": data}) for data in probe_messages),
             ("status", {"execution_state": "idle"}),
         ]:
-            tracker.on_message(iopub.Message(kind, parent, content, None))
-        return tracker.can_wait()
+            joiner.on_message(iopub.Message(kind, parent, content, None))
+        return joiner.can_wait()
 
     announced = lab.run("1").probe_messages
-    assert not tracker.can_wait()
+    assert not joiner.can_wait()
     assert [can_wait_after(each) for each in ([], announced, [])] == [False, True, False]
 
 

@@ -11,7 +11,7 @@ import warnings
 from typing import Any, Callable, NamedTuple
 
 from ...record.reasons import Reason, describe, reason
-from ..lazy_meter import has_nvidia_driver
+from .driver import has_nvidia_driver
 
 # The user may install the binding, or an administrator mend the driver, under a running kernel.
 RETRY_SECONDS = 10.0

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from .classes import package_name
-from .contents import Block, Contents, Reader, column_reader, listed, table_reader, wrapped
+from .contents import Block, Contents, ContentsReader, column_reader, listed, table_reader, wrapped
 
 
 def _block(buffer: Any) -> Block:
@@ -56,7 +56,7 @@ def _lengths(base: Any, table: Any) -> tuple[int, int]:
     return base.num_rows.__get__(table), base.num_columns.__get__(table)
 
 
-def _column(read: Any) -> Reader:
+def _column(read: Any) -> ContentsReader:
     return column_reader(read, lambda base, column: base.__len__(column), "item")
 
 
@@ -68,8 +68,11 @@ READERS = {
     "pyarrow.ChunkedArray": _column(_read_chunks),
     "pyarrow.DictionaryArray": _column(_read_dictionary),
     "pyarrow.Array": _column(_read_array),
-    "pyarrow.Buffer": Reader(lambda _, buffer: Contents(blocks=[_block(buffer)], device="cpu")),
+    "pyarrow.Buffer": ContentsReader(
+        lambda _, buffer: Contents(blocks=[_block(buffer)], device="cpu")
+    ),
     **dict.fromkeys(
-        ("pyarrow.DataType", "pyarrow.Field", "pyarrow.Schema"), Reader(lambda *_: Contents())
+        ("pyarrow.DataType", "pyarrow.Field", "pyarrow.Schema"),
+        ContentsReader(lambda *_: Contents()),
     ),
 }

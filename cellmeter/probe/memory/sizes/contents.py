@@ -38,7 +38,7 @@ class Contents(NamedTuple):
     is_opaque: bool = False
 
 
-class Reader(NamedTuple):
+class ContentsReader(NamedTuple):
     """Each function takes the library's class, whose methods no subclass has replaced."""
 
     read: Callable[[Any, Any], Contents] | None
@@ -80,9 +80,9 @@ def dimensions(shape: Iterable[int], element: str = "") -> str:
 
 def table_reader(
     read: Callable[[Any, Any], Contents] | None, lengths: Callable[[Any, Any], Sequence[int]]
-) -> Reader:
+) -> ContentsReader:
     """`lengths` gives the numbers of rows and of columns."""
-    return Reader(
+    return ContentsReader(
         read,
         lambda base, table: dimensions(lengths(base, table)),
         lambda base, table: (TABLE, -math.prod(lengths(base, table))),
@@ -91,8 +91,8 @@ def table_reader(
 
 def column_reader(
     read: Callable[[Any, Any], Contents] | None, length: Callable[[Any, Any], int], noun: str
-) -> Reader:
-    return Reader(
+) -> ContentsReader:
+    return ContentsReader(
         read,
         lambda base, column: counted(length(base, column), noun),
         lambda base, column: (COLUMN, -length(base, column)),

@@ -16,7 +16,7 @@ from .classes import (
     package_name,
     short_path,
 )
-from .contents import HOLDER, OWNER, Contents, Reader
+from .contents import HOLDER, OWNER, Contents, ContentsReader
 from .python_objects import READERS as PYTHON_READERS
 from .python_objects import attributes
 
@@ -66,7 +66,7 @@ class Kind:
         self.header = COLLECTOR_HEADER if has_flag(kind, HAS_COLLECTOR_HEADER) else 0
         known = [(READERS[path], base) for path, base in zip(self.paths, bases) if path in READERS]
         self._base: Any
-        self._reader, self._base = known[0] if known else (Reader(None), object)
+        self._reader, self._base = known[0] if known else (ContentsReader(None), object)
         self._is_opaque = any(is_native(base) and not _is_transparent(base) for base in bases)
 
     def read(self, value: object) -> Contents:

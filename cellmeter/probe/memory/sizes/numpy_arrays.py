@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .classes import lineage, short_path
-from .contents import OWNER, VIEW, Block, Children, Contents, Reader, dimensions, listed
+from .contents import OWNER, VIEW, Block, Children, Contents, ContentsReader, dimensions, listed
 from .python_objects import attributes
 
 # An array on top of one of these leaves the counting to it.
@@ -60,8 +60,8 @@ def _rank(ndarray: Any, array: Any) -> tuple[int, int]:
 
 
 READERS = {
-    "numpy.ndarray": Reader(_read, _shape, _rank),
-    "numpy.memmap": Reader(
+    "numpy.ndarray": ContentsReader(_read, _shape, _rank),
+    "numpy.memmap": ContentsReader(
         _read_memmap,
         lambda memmap, array: _shape(memmap.__base__, array),
         lambda memmap, array: _rank(memmap.__base__, array),

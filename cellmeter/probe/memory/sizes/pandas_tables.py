@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .classes import attribute, package_name, stored
-from .contents import Block, Contents, Reader, column_reader, counted, table_reader
+from .contents import Block, Contents, ContentsReader, column_reader, counted, table_reader
 
 LIBRARIES = ("builtins", "numpy", "pandas")
 
@@ -31,6 +31,6 @@ def _read_lookup(base: Any, table: Any) -> Contents:
 READERS = {
     "pandas.DataFrame": table_reader(None, lambda _, frame: _lengths(frame)),
     "pandas.Series": column_reader(None, lambda _, series: _lengths(series)[0], "row"),
-    "pandas.Index": Reader(None, lambda _, index: counted(_length(index), "item")),
-    "pandas.HashTable": Reader(_read_lookup),
+    "pandas.Index": ContentsReader(None, lambda _, index: counted(_length(index), "item")),
+    "pandas.HashTable": ContentsReader(_read_lookup),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .classes import attribute, short_path
-from .contents import Block, Contents, Reader, column_reader, table_reader, wrapped
+from .contents import Block, Contents, ContentsReader, column_reader, table_reader, wrapped
 
 MOST_CHUNKS = 200
 
@@ -48,8 +48,8 @@ def _length(_: Any, series: Any) -> int:
 
 
 READERS = {
-    "builtins.PySeries": Reader(_read_column),
-    "builtins.PyDataFrame": Reader(
+    "builtins.PySeries": ContentsReader(_read_column),
+    "builtins.PyDataFrame": ContentsReader(
         lambda _, frame: Contents([wrapped(frame.width(), frame.to_series)])
     ),
     "polars.DataFrame": table_reader(None, _lengths),

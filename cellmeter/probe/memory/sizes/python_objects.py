@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any
 
 from .classes import stored
-from .contents import Children, Contents, Reader, counted, indexed, listed
+from .contents import Children, Contents, ContentsReader, counted, indexed, listed
 
 # A sample of what cannot be indexed passes over at most so many items for each that it takes.
 LONGEST_STRIDE = 100
@@ -71,16 +71,16 @@ def _length_in(noun: str) -> Any:
 
 
 READERS = {
-    "builtins.list": Reader(_read_sequence, _length_in("item")),
-    "builtins.tuple": Reader(_read_sequence, _length_in("item")),
-    "builtins.set": Reader(_read_iterable, _length_in("item")),
-    "builtins.frozenset": Reader(_read_iterable, _length_in("item")),
-    "collections.deque": Reader(_read_iterable, _length_in("item")),
-    "builtins.dict": Reader(_read_dict, _length_in("item")),
-    "builtins.str": Reader(None, _length_in("character")),
-    "builtins.bytes": Reader(None, _length_in("byte")),
-    "builtins.bytearray": Reader(None, _length_in("byte")),
-    "array.array": Reader(None, _length_in("item")),
-    "builtins.frame": Reader(_read_frame),
-    "builtins.function": Reader(_read_function),
+    "builtins.list": ContentsReader(_read_sequence, _length_in("item")),
+    "builtins.tuple": ContentsReader(_read_sequence, _length_in("item")),
+    "builtins.set": ContentsReader(_read_iterable, _length_in("item")),
+    "builtins.frozenset": ContentsReader(_read_iterable, _length_in("item")),
+    "collections.deque": ContentsReader(_read_iterable, _length_in("item")),
+    "builtins.dict": ContentsReader(_read_dict, _length_in("item")),
+    "builtins.str": ContentsReader(None, _length_in("character")),
+    "builtins.bytes": ContentsReader(None, _length_in("byte")),
+    "builtins.bytearray": ContentsReader(None, _length_in("byte")),
+    "array.array": ContentsReader(None, _length_in("item")),
+    "builtins.frame": ContentsReader(_read_frame),
+    "builtins.function": ContentsReader(_read_function),
 }

@@ -9,7 +9,17 @@ from itertools import islice
 from typing import Any
 
 from .classes import attribute
-from .contents import OWNER, TABLE, VIEW, Block, Contents, Reader, counted, dimensions, listed
+from .contents import (
+    OWNER,
+    TABLE,
+    VIEW,
+    Block,
+    Contents,
+    ContentsReader,
+    counted,
+    dimensions,
+    listed,
+)
 from .python_objects import attributes
 
 BY_ROW = ("crow_indices", "col_indices", "values")
@@ -98,12 +108,12 @@ def _module_shape(_: Any, model: Any) -> str | None:
         return counted(sum(map(sys.modules["torch"].numel, parameters.values())), "parameter")
 
 
-_TENSOR = Reader(_read_tensor, _tensor_shape, _tensor_rank)
+_TENSOR = ContentsReader(_read_tensor, _tensor_shape, _tensor_rank)
 
 READERS = {
     "torch.TensorBase": _TENSOR,
     "torch._TensorBase": _TENSOR,
-    "torch.StorageBase": Reader(_read_storage),
+    "torch.StorageBase": ContentsReader(_read_storage),
     # Ahead of tables, for the largest share of time: what is missed would go to its optimizer.
-    "torch.Module": Reader(None, _module_shape, lambda *_: (TABLE, -sys.maxsize)),
+    "torch.Module": ContentsReader(None, _module_shape, lambda *_: (TABLE, -sys.maxsize)),
 }

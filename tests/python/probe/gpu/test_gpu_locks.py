@@ -84,7 +84,7 @@ def interrupt_at(step):
     def trace(frame, event, _):
         nonlocal step
         code = frame.f_code
-        if not (code.co_filename.endswith("/locks.py") or code.co_name == "_try_to_lease"):
+        if not (code.co_filename.endswith("/card_locks.py") or code.co_name == "_try_to_lease"):
             return None
         step -= event == "line"
         if step == 0:

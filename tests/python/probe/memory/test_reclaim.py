@@ -73,7 +73,7 @@ def test_the_traceback_is_not_blamed_for_little_or_for_globals(lab, code):
     ],
 )
 def test_the_traceback_is_not_blamed_for_what_variables_hold(lab, code):
-    lift_deadline(lab, "traceback_hint")
+    lift_deadline(lab, "memory.traceback_hint")
     record = lab.run(code, status="error").record
     assert record["cpu"]["end"] - record["cpu"]["start"] > 50 * MB
     assert not record["traceback_holds"]

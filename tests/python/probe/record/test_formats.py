@@ -5,21 +5,21 @@ import io
 import pytest
 from support.records import FORMATS, VALIDATORS
 
-from cellmeter.probe.record import text
+from cellmeter.probe.record import text, units
 from cellmeter.probe.record.figures import cpu_figures, gpu_figures, gpu_label
-from cellmeter.probe.runs.recorder import source_hash
+from cellmeter.probe.record.protocol import source_hash
 
 each_record = pytest.mark.parametrize("case", FORMATS["records"], ids=lambda case: case["name"])
 
 
 @pytest.mark.parametrize("case", FORMATS["megabytes"], ids=lambda case: str(case["bytes"]))
 def test_sizes_are_rounded_to_megabytes(case):
-    assert text.megabytes(case["bytes"]) == case["text"]
+    assert units.megabytes(case["bytes"]) == case["text"]
 
 
 @pytest.mark.parametrize("case", FORMATS["durations"], ids=lambda case: str(case["seconds"]))
 def test_times_are_rounded_to_milliseconds(case):
-    assert text.duration(case["seconds"]) == case["text"]
+    assert units.duration(case["seconds"]) == case["text"]
 
 
 @pytest.mark.parametrize("case", FORMATS["hashes"], ids=lambda case: repr(case["source"]))

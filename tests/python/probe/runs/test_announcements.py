@@ -2,7 +2,7 @@
 
 import pytest
 
-from cellmeter.probe.runs.recorder import source_hash
+from cellmeter.probe.record.protocol import source_hash
 
 HOOKS = "__import__('support.inside').inside.hooks()"
 

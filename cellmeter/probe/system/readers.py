@@ -1,0 +1,42 @@
+"""Chooses the reader of one process for this system."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .process import LinuxReader, ProcessReader, Reading
+
+
+class PsutilReader:
+    metric = "rss"
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+
+    def read(self) -> Reading:
+        import psutil
+
+        return Reading(psutil.Process(self._pid).memory_info().rss, None)
+
+    def reset_mark(self) -> bool:
+        return False
+
+
+def own_reader() -> ProcessReader:
+    return LinuxReader() if sys.platform == "linux" else reader_for(os.getpid())
+
+
+def reader_for(pid: int) -> ProcessReader:
+    platform: str = sys.platform
+    if platform == "linux":
+        return LinuxReader(pid)
+    if platform == "darwin":
+        from .macos import MacReader
+
+        return MacReader(pid)
+    if platform == "win32":
+        from .windows import WindowsReader
+
+        return WindowsReader(pid)
+    return PsutilReader(pid)

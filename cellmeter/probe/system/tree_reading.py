@@ -1,0 +1,42 @@
+"""What is read of a process together with its descendants."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from .process import Reading
+
+
+class TreeReading(NamedTuple):
+    """Sizes are bytes."""
+
+    # Of the process and its descendants, with the pages that they share counted once.
+    used: int
+    # The process's own resident memory, and its own high-water mark.
+    own: int
+    mark: int | None
+    # The part of `used` that is mapped files.
+    mapped: int | None
+    children: int
+    # The CPU time of the descendants that the process has not yet waited for.
+    children_seconds: float = 0.0
+    # Equal in two readings only if no descendant took or freed memory in between.
+    children_state: object = ()
+    may_count_twice: bool = False
+    # Above 0 for an estimate, which is a lower bound: the CPU time that a full reading would take.
+    walk_seconds: float = 0.0
+    # What the descendants that are set apart hold. It is not in `used`, but fills the same limits.
+    apart: int = 0
+    # What each descendant holds of its own, by pid.
+    parts: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def unreclaimable(self) -> int:
+        return self.used - (self.mapped or 0) + self.apart
+
+
+class TreeTally(Protocol):
+    def add_children(
+        self, own: Reading, apart: frozenset[int], *, may_estimate: bool
+    ) -> TreeReading | None:
+        """None if there is no child."""
