@@ -1,5 +1,8 @@
+import fs from 'node:fs';
+import type { ISettingRegistry } from '@jupyterlab/settingregistry';
+import type { IStateDB } from '@jupyterlab/statedb';
 import { expect, keep, test } from '../harness';
-import { writeNotebook } from '../harness/files';
+import { type INotebookFile, writeNotebook } from '../harness/files';
 import {
   cellWithMetadata,
   cpu,
@@ -7,6 +10,7 @@ import {
   record,
   savedCell
 } from '../harness/records';
+import type { Column } from '../harness/strip';
 
 test('nothing is written to the file unless asked', async ({ lab }) => {
   const notebook = await lab.open([keep(8)]);
@@ -110,4 +114,78 @@ test('markup in a saved record stays text', async ({ lab }) => {
   await expect(strip.details).toContainText(markup('card'));
   await expect(strip.details).toContainText(markup('note'));
   await expect(notebook.node.locator('mark')).toHaveCount(0);
+});
+
+test('what release a78b20c stored opens whole, and its commands are there', async ({
+  lab
+}) => {
+  const released = (name: string) =>
+    fs.readFileSync(
+      new URL(`../../tests/fixtures/released/${name}`, import.meta.url),
+      'utf8'
+    );
+  await lab.setSettings(
+    { windowingMode: 'none' },
+    '@jupyterlab/notebook-extension:tracker'
+  );
+  await lab.setSettings({}); // so that those below are taken back
+  const registry = await lab.service<ISettingRegistry>(
+    '@jupyterlab/apputils-extension:settings'
+  );
+  const settings = await registry.evaluate(async (registry, raw) => {
+    const settings = await registry.load('cellmeter:plugin');
+    await settings.save(raw);
+    return JSON.stringify(settings.composite);
+  }, released('plugin.jupyterlab-settings'));
+  expect(JSON.parse(settings)).toMatchObject({
+    enabled: false,
+    seed: 42,
+    hideBelowSeconds: 0.5,
+    warnPercent: 70
+  });
+
+  // The notebook's own choices, which are not in its file, override those settings.
+  const file = JSON.parse(released('finished.ipynb'));
+  const name = writeNotebook(file);
+  const state = await lab.service<IStateDB>(
+    '@jupyterlab/apputils-extension:state'
+  );
+  await state.evaluate(
+    (state, key) =>
+      state.save(key, { knownSeed: '7', enabled: true, layout: 'full' }),
+    `cellmeter:${name}`
+  );
+  const notebook = await lab.openFile(name);
+  for (const [cell, row, figures] of [
+    [0, 'CPU', ['64', '32', '121 MB']],
+    [2, 'GPU', ['812', '≥0', '812 MB']],
+    [5, 'CPU', ['48', '0', '171 MB']],
+    [7, 'CPU', ['152', '0', '324 MB']],
+    [9, 'Workers', ['100', '0', '252 MB']]
+  ] as const) {
+    for (const [at, column] of ['consumed', 'peaked', 'total'].entries()) {
+      await expect(
+        notebook.strip(cell).figure(column as Column, row)
+      ).toHaveText(figures[at]);
+    }
+  }
+  await expect(notebook.strip(0).tags).toHaveText([/seed 7/, 'earlier run']);
+  await expect(notebook.strip(7).node).toContainText(/guard/i);
+  const stored = ({ cells, metadata }: INotebookFile) =>
+    [metadata, ...cells.map(cell => cell.metadata)].map(each => each.cellmeter);
+  expect(stored(await notebook.save())).toEqual(stored(file));
+
+  const commands = await lab.page.evaluate(() =>
+    window.jupyterapp.commands.listCommands()
+  );
+  expect(commands).toEqual(
+    expect.arrayContaining([
+      'cellmeter:reclaim',
+      'cellmeter:set-seed',
+      'cellmeter:show-overview',
+      'cellmeter:toggle',
+      'cellmeter:toggle-details',
+      'cellmeter:toggle-layout'
+    ])
+  );
 });
