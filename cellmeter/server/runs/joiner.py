@@ -68,7 +68,9 @@ class Joiner:
             self.sampler.close()
 
     def register(self, client: Registration) -> None:
-        for request in list(self._requests.values()):
+        # A run that waits for its last reading is no longer among the requests.
+        ended = [run.request for run in self.runs.values() if run.has_ended]
+        for request in [*self._requests.values(), *ended]:
             run = self.runs.get(request.id)
             if request.session != client.session or (run and run.by_probe):
                 continue
@@ -143,7 +145,8 @@ class Joiner:
     def _on_input(self, request: Execution, content: dict[str, Any]) -> None:
         # A shell runs one cell at a time, so an earlier one's end was lost, as in a flood.
         for earlier in list(self._requests.values()):
-            if earlier is not request and earlier.source_hash and earlier.shell == request.shell:
+            is_cell = earlier.source_hash or earlier.id in self.runs
+            if earlier is not request and is_cell and earlier.shell == request.shell:
                 self._end(earlier, None)
         code, count = content.get("code"), content.get("execution_count")
         if isinstance(code, str) and code.strip():
