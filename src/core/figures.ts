@@ -2,8 +2,13 @@ import type { IDriver, IGpu, IMemory, IReason, IRecord } from './record';
 
 export const WORKERS = 'Workers';
 
+/** What a row measures, and how its columns' names begin in a table. */
+export const ROW_KINDS = ['cpu', 'gpu', 'workers'] as const;
+export type RowKind = (typeof ROW_KINDS)[number];
+
 /** What people read about the CPU, one GPU or Dask's workers, in bytes. Null is unknown. */
 export interface IRow {
+  kind: RowKind;
   label: string;
   consumed: number | null;
   peaked: number | null;
@@ -31,20 +36,23 @@ export function rowsOf({
   gpus,
   workers
 }: Pick<IRecord, 'cpu' | 'gpus' | 'workers'>): IRow[] {
-  const rows = [rowOf('CPU', cpu, cpu, cpu.limit, cpu.curve)];
+  const rows = [rowOf('cpu', 'CPU', cpu, cpu, cpu.limit, cpu.curve)];
   for (const gpu of gpus) {
     const label = gpuLabel(gpu.index, gpus.length);
     // A freed tensor is freed, whether or not its framework keeps the memory cached.
     const change = gpu.allocator ?? gpu.driver;
-    rows.push(rowOf(label, change, gpu.driver, gpu.capacity, gpu.curve, gpu));
+    rows.push(
+      rowOf('gpu', label, change, gpu.driver, gpu.capacity, gpu.curve, gpu)
+    );
   }
   if (workers) {
-    rows.push(rowOf(WORKERS, workers, workers, workers.limit));
+    rows.push(rowOf('workers', WORKERS, workers, workers, workers.limit));
   }
   return rows;
 }
 
 function rowOf(
+  kind: RowKind,
   label: string,
   change: IMemory,
   held: IMemory,
@@ -58,6 +66,7 @@ function rowOf(
   const peaked =
     isKnown && peak !== null ? Math.max(peak - Math.max(start, end), 0) : null;
   return {
+    kind,
     label,
     consumed,
     peaked,

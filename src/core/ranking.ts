@@ -1,3 +1,4 @@
+import type { RowKind } from './figures';
 import type { IRecord } from './record';
 import { type IMeasuredCell, type Summary, summaryOf } from './table';
 
@@ -46,14 +47,13 @@ export class Standings {
   }
 
   /** Whether any cell's run has such a row. */
-  has(row: 'gpu' | 'workers'): boolean {
+  has(row: RowKind): boolean {
     return this._totals[row] > 0;
   }
 
   /** The run with the highest CPU peak, the highest on any one card, or the workers' highest. */
-  highest(row: 'cpu' | 'gpu' | 'workers'): IRecord | null {
-    const [first] =
-      row === 'cpu' || this.has(row) ? this._by(`${row}_peak`) : [];
+  highest(row: RowKind): IRecord | null {
+    const [first] = this.has(row) ? this._by(`${row}_peak`) : [];
     return first && first.value !== null ? first.cell.record : null;
   }
 
@@ -100,6 +100,7 @@ export class Standings {
 
   private _count({ seconds, gpus, workers }: IRecord, sign: number): void {
     this._totals.seconds += sign * seconds;
+    this._totals.cpu += sign;
     this._totals.gpu += gpus.length ? sign : 0;
     this._totals.workers += workers ? sign : 0;
   }
@@ -116,7 +117,7 @@ export class Standings {
 
   private _cells = new Map<number, IMeasuredCell>();
   private _orders = new Map<SortColumn, IRanked[]>();
-  private _totals = { seconds: 0, gpu: 0, workers: 0 };
+  private _totals = { seconds: 0, cpu: 0, gpu: 0, workers: 0 };
 }
 
 function figureOf(key: RankKey): SortColumn {

@@ -1,14 +1,11 @@
-import { type IRow, rowsOf, WORKERS } from './figures';
+import { type IRow, type RowKind, rowsOf } from './figures';
 import type { IRecord } from './record';
 
 const SIZES = ['consumed', 'peaked', 'needed', 'total', 'peak'] as const;
 type Size = (typeof SIZES)[number];
 
 /** A run's figures with its cards added up. Bytes; null is unknown, no card or no cluster. */
-export type Summary = Record<
-  `${'cpu' | 'gpu' | 'workers'}_${Size}`,
-  number | null
-> & {
+export type Summary = Record<`${RowKind}_${Size}`, number | null> & {
   cpu_exact: boolean;
   gpu_exact: boolean | null;
   workers_exact: boolean | null;
@@ -55,7 +52,7 @@ export function summaryOf(record: IRecord): Summary {
   if (!summary) {
     const [cpu, ...others] = rowsOf(record);
     const gpus = others.filter(row => row.gpu);
-    const workers = others.find(row => row.label === WORKERS);
+    const workers = others.find(row => row.kind === 'workers');
     // Spelled out, since building it from the names takes ten times as long.
     summary = {
       cpu_consumed: cpu.consumed,

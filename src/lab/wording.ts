@@ -76,7 +76,7 @@ export function rowHints(row: IRow, trans: TranslationBundle) {
   const sampled = trans.__(
     '≥ At least: a short spike can fall between samples.'
   );
-  const isWorkers = row.label === WORKERS;
+  const isWorkers = row.kind === 'workers';
   const summed = isWorkers && workersMethod(trans);
   const scope = {
     process: null,

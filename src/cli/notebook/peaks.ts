@@ -71,7 +71,7 @@ export function peaksOf(cells: IMeasuredCell[]): {
         cards.set(key, peak);
         // A card is plain `GPU` until a second one is used.
         peak.label = row.label === 'GPU' ? peak.label : row.label;
-      } else if (row.label === WORKERS) {
+      } else if (row.kind === 'workers') {
         peak = workers ??= noPeak(WORKERS);
       }
       // A peak without a last reading is only what was seen before the readings failed.

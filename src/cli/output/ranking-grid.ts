@@ -1,7 +1,6 @@
-import { rowsOf } from '../../core/figures';
+import { ROW_KINDS, type RowKind, rowsOf } from '../../core/figures';
 import { duration, MB, megabytes } from '../../core/format';
 import type { Gap } from '../notebook/measured-notebook';
-import { isBound } from '../../core/ranking';
 import { firstLine, type IMeasuredCell, summaryOf } from '../../core/table';
 import { gridOf, type IColumnOf, type IGrid } from './grid';
 import { compactFigures } from './wording';
@@ -10,14 +9,9 @@ type Cell = IMeasuredCell & { gap?: Gap | null };
 
 /** On the CPU, the cards and the workers together, in whole MB. Unknown is -1. */
 export function neededInAll({ record }: IMeasuredCell): number {
-  const {
-    cpu_needed: cpu,
-    gpu_needed: gpu,
-    workers_needed: workers
-  } = summaryOf(record);
-  return cpu === null && gpu === null && workers === null
-    ? -1
-    : Math.round(((cpu ?? 0) + (gpu ?? 0) + (workers ?? 0)) / MB);
+  const summary = summaryOf(record);
+  const sizes = ROW_KINDS.flatMap(kind => summary[`${kind}_needed`] ?? []);
+  return sizes.length ? Math.round(sizes.reduce((a, b) => a + b) / MB) : -1;
 }
 
 /** By the memory needed, then by time. */
@@ -45,32 +39,20 @@ export function rankedByText(cells: IMeasuredCell[]): string {
 const number = (title: string, text: (cell: Cell) => string) =>
   ({ title, kind: 'number', text }) as const;
 
-const cpu = (title: string, size: 'needed' | 'consumed' | 'peaked' | 'peak') =>
-  number(title, ({ record }) =>
-    megabytes(summaryOf(record)[`cpu_${size}`], {
-      bound: size !== 'consumed' && isBound(record, 'needed')
-    })
-  );
-
-const gpu = (title: string, size: 'needed' | 'peak') =>
+/** Empty for a run that has no such row. */
+const memory = (
+  title: string,
+  kind: RowKind,
+  size: 'needed' | 'consumed' | 'peaked' | 'peak'
+) =>
   number(title, ({ record }) => {
-    const bound =
-      size === 'peak'
-        ? rowsOf(record).some(row => row.gpu && !row.peakIsExact)
-        : isBound(record, 'gpu');
-    return record.gpus.length
-      ? megabytes(summaryOf(record)[`gpu_${size}`], { bound })
+    const rows = rowsOf(record).filter(row => row.kind === kind);
+    const exact = size === 'peak' ? 'peakIsExact' : 'exact';
+    const bound = size !== 'consumed' && rows.some(row => !row[exact]);
+    return rows.length
+      ? megabytes(summaryOf(record)[`${kind}_${size}`], { bound })
       : '';
   });
-
-const workers = (title: string, size: 'needed' | 'peak') =>
-  number(title, ({ record }) =>
-    record.workers
-      ? megabytes(summaryOf(record)[`workers_${size}`], {
-          bound: isBound(record, 'workers')
-        })
-      : ''
-  );
 
 const POSITION = number('Cell', ({ position }) => String(position));
 
@@ -86,14 +68,14 @@ const LAST: IColumnOf<Cell>[] = [
 ];
 
 const FULL = [
-  cpu('Needed MB', 'needed'),
-  cpu('Consumed', 'consumed'),
-  cpu('Peaked', 'peaked'),
-  cpu('CPU peak', 'peak'),
-  gpu('GPU needed', 'needed'),
-  gpu('GPU peak', 'peak'),
-  workers('Workers needed', 'needed'),
-  workers('Workers peak', 'peak')
+  memory('Needed MB', 'cpu', 'needed'),
+  memory('Consumed', 'cpu', 'consumed'),
+  memory('Peaked', 'cpu', 'peaked'),
+  memory('CPU peak', 'cpu', 'peak'),
+  memory('GPU needed', 'gpu', 'needed'),
+  memory('GPU peak', 'gpu', 'peak'),
+  memory('Workers needed', 'workers', 'needed'),
+  memory('Workers peak', 'workers', 'peak')
 ];
 
 const COMPACT: IColumnOf<Cell> = {

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { rowsOf, WORKERS } from '../../core/figures';
+import { ROW_KINDS, rowsOf } from '../../core/figures';
 import { duration } from '../../core/format';
 import {
   type IRanked,
@@ -175,19 +175,12 @@ export function renderTotals(
   standings: Standings,
   trans: TranslationBundle
 ): VirtualElement {
-  const cpuPeak = standings.highest('cpu');
-  const gpuPeak = standings.highest('gpu');
-  const workersPeak = standings.highest('workers');
-  const card =
-    gpuPeak &&
-    rowsOf(gpuPeak).find(
-      row => row.gpu && row.peak === summaryOf(gpuPeak).gpu_peak
-    );
-  const workers =
-    workersPeak && rowsOf(workersPeak).find(row => row.label === WORKERS);
-  const rows = [cpuPeak && rowsOf(cpuPeak)[0], card, workers].flatMap(
-    row => row ?? []
-  );
+  const rows = ROW_KINDS.flatMap(kind => {
+    const record = standings.highest(kind);
+    const peak = record && summaryOf(record)[`${kind}_peak`];
+    const rows = record ? rowsOf(record) : [];
+    return rows.find(row => row.kind === kind && row.peak === peak) ?? [];
+  });
   return h.div(
     { className: 'jp-CellMeterOverview-totals' },
     line(
