@@ -1,4 +1,4 @@
-// Writes src/generated: the probe's sources for delivery, and the record's validators.
+// Writes src/generated: the probe's sources for delivery, and types and validators from the schemas.
 import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -6,10 +6,15 @@ import { deflateSync } from 'node:zlib';
 
 import Ajv from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
+import { compile } from 'json-schema-to-typescript';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const read = path =>
   readFileSync(join(root, path), 'utf8').replaceAll('\r\n', '\n');
+
+const record = JSON.parse(read('src/core/record.schema.json'));
+const { properties } = JSON.parse(read('schema/plugin.json'));
+const settings = { type: 'object', properties };
 
 function probeModule() {
   const files = readdirSync(join(root, 'cellmeter/probe'), { recursive: true })
@@ -34,15 +39,44 @@ function validatorModule() {
     inlineRefs: false,
     code: { source: true, esm: true }
   });
-  ajv.addSchema(JSON.parse(read('src/core/record.schema.json')), 'record');
+  ajv.addSchema(record, 'record');
+  ajv.addSchema(settings, 'settings');
   const code = standaloneCode(ajv, {
     validateRecord: 'record',
-    validateStart: 'record#/definitions/start'
+    validateStart: 'record#/definitions/start',
+    validateSettings: 'settings'
   });
   return `// @ts-nocheck\n${code}\n`;
+}
+
+/** The schema's type is `name`, and that of a definition such as `cpu` is `ICpu`. */
+function typesOf(schema, name) {
+  const copy = structuredClone({ ...schema, title: name });
+  for (const [key, definition] of Object.entries(copy.definitions ?? {})) {
+    definition.title = `I ${key}`;
+  }
+  return compile(copy, name, {
+    additionalProperties: false,
+    bannerComment: '',
+    format: false,
+    ignoreMinAndMaxItems: true
+  });
+}
+
+async function settingsModule() {
+  const required = Object.keys(properties);
+  const defaults = Object.fromEntries(
+    required.map(name => [name, properties[name].default])
+  );
+  return (
+    (await typesOf({ ...settings, required }, 'ISettings')) +
+    `export const DEFAULT_SETTINGS: ISettings = ${JSON.stringify(defaults)};\n`
+  );
 }
 
 const folder = join(root, 'src/generated');
 mkdirSync(folder, { recursive: true });
 writeFileSync(join(folder, 'probe.ts'), probeModule());
 writeFileSync(join(folder, 'validators.ts'), validatorModule());
+writeFileSync(join(folder, 'record.ts'), await typesOf(record, 'IRecord'));
+writeFileSync(join(folder, 'settings.ts'), await settingsModule());

@@ -1,53 +1,36 @@
+// schema/plugin.json is the source of the options' names, types, ranges and defaults.
+import { DEFAULT_SETTINGS, type ISettings } from '../generated/settings';
+import { validateSettings } from '../generated/validators';
 import { isObject } from './json';
 
 export const MAX_SEED = 2 ** 32 - 1;
 
+const { hideBelowSeconds, hideBelowMegabytes, warnPercent, ...shared } =
+  DEFAULT_SETTINGS;
+
+/** The settings that stay in the page. A threshold of 0 is not applied. */
+export const DEFAULT_THRESHOLDS = {
+  hideBelowSeconds,
+  hideBelowMegabytes,
+  warnPercent
+};
+export type IThresholds = typeof DEFAULT_THRESHOLDS;
+
+const TEXT_CHOICES = ['on', 'off', 'auto'] as const;
+
 /** The options that a client and the probe share. */
-export interface IMeterOptions {
-  enabled: boolean;
-  layout: 'full' | 'compact';
-  seed: number | null;
-  seedMode: 'same' | 'perCell';
-  deterministic: boolean;
-  collectGarbage: boolean;
-  exactGpuPeaks: boolean;
-  synchronizeGpu: boolean;
-  resetHighWaterMark: boolean;
-  daskWorkers: boolean;
-  saveToNotebook: boolean;
-  guardPercent: number;
-  guardMegabytes: number;
+export interface IMeterOptions extends Omit<ISettings, keyof IThresholds> {
   /** Only code sets this one. */
-  text: 'on' | 'off' | 'auto';
+  text: (typeof TEXT_CHOICES)[number];
 }
 
 export const DEFAULT_OPTIONS: Readonly<IMeterOptions> = {
-  enabled: true,
-  layout: 'full',
-  seed: null,
-  seedMode: 'same',
-  deterministic: false,
-  collectGarbage: false,
-  exactGpuPeaks: false,
-  synchronizeGpu: false,
-  resetHighWaterMark: true,
-  daskWorkers: true,
-  saveToNotebook: false,
-  guardPercent: 0,
-  guardMegabytes: 0,
+  ...shared,
   text: 'auto'
 };
 
-const CHOICES: Record<string, unknown[] | undefined> = {
-  layout: ['full', 'compact'],
-  seedMode: ['same', 'perCell'],
-  text: ['on', 'off', 'auto']
-};
-
 export function isSeed(value: unknown): value is number {
-  return (
-    Number.isInteger(value) && Number(value) >= 0 && Number(value) <= MAX_SEED
-  );
+  return value !== null && isValid('seed', value);
 }
 
 /** A seed as someone typed it, or undefined if it is none. */
@@ -69,11 +52,7 @@ export function pickOptions(
 }
 
 function isValid(name: string, value: unknown): boolean {
-  if (name === 'seed') {
-    return value === null || isSeed(value);
-  }
-  if (name.startsWith('guard')) {
-    return typeof value === 'number' && value >= 0;
-  }
-  return CHOICES[name]?.includes(value) ?? typeof value === 'boolean';
+  return name === 'text'
+    ? TEXT_CHOICES.some(choice => choice === value)
+    : value !== undefined && validateSettings({ [name]: value });
 }

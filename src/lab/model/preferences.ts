@@ -3,10 +3,11 @@ import { type ISignal, Signal } from '@lumino/signaling';
 
 import {
   DEFAULT_OPTIONS,
+  DEFAULT_THRESHOLDS,
+  type IThresholds,
   type IMeterOptions,
   pickOptions
 } from '../../core/options';
-import type { IThresholds } from './threshold';
 
 /** The settings editor's level of the options. */
 export class Preferences {
@@ -44,9 +45,8 @@ export class Preferences {
     const values = this._settings?.composite ?? {};
     this._options = { ...DEFAULT_OPTIONS, ...pickOptions(values) };
     this._thresholds = {
-      hideBelowSeconds: Number(values.hideBelowSeconds ?? 0),
-      hideBelowMegabytes: Number(values.hideBelowMegabytes ?? 0),
-      warnPercent: Number(values.warnPercent ?? 85)
+      ...DEFAULT_THRESHOLDS,
+      ...pickOptions(values, Object.keys(DEFAULT_THRESHOLDS))
     };
   }
 

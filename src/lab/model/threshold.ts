@@ -1,14 +1,8 @@
 import { rowsOf } from '../../core/figures';
 import { MB } from '../../core/format';
+import type { IThresholds } from '../../core/options';
 import type { IRecord } from '../../core/record';
 import { pressureShare } from '../../core/watched';
-
-/** A threshold of 0 is not applied. */
-export interface IThresholds {
-  hideBelowSeconds: number;
-  hideBelowMegabytes: number;
-  warnPercent: number;
-}
 
 export function isNearLimit(
   { warnPercent }: IThresholds,
