@@ -1,5 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 
 import { MB, megabytes } from '../../core/format';
 import { CliError } from '../errors';
@@ -16,7 +16,7 @@ const CAUSES: Record<string, string | undefined> = {
   ELOOP: 'is a link that leads back to itself'
 };
 
-/** The text of a file or a pipe, in UTF-8 or UTF-16, without its byte order mark. */
+/** The text of a file or a pipe, in UTF-8 or, as Windows PowerShell's `>` writes, marked UTF-16. */
 export function readText(path: string): string {
   let file: number | undefined;
   try {
@@ -85,18 +85,12 @@ function checkSize(size: number, path: string): void {
 }
 
 function decode(bytes: Buffer, path: string): string {
-  // Windows PowerShell's `>` writes UTF-16.
-  const start = bytes.toString('hex', 0, 2);
-  if (start === 'fffe' || start === '7b00') {
-    return new TextDecoder('utf-16le').decode(bytes);
-  }
-  if (start === 'feff' || start === '007b') {
-    return new TextDecoder('utf-16be').decode(bytes);
-  }
-  // A file that was cut short may end inside a character, and is told as such later.
-  const cuts = [0, 1, 2, 3].map(cut => bytes.subarray(0, bytes.length - cut));
-  if (!cuts.some(isUtf8)) {
+  try {
+    // As a stream, a file that was cut inside a character is told as truncated later.
+    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', {
+      fatal: true
+    }).decode(bytes, { stream: true });
+  } catch {
     throw new CliError(`${path} is not a notebook: it is not UTF-8 text.`);
   }
-  return bytes.toString('utf8', start === 'efbb' ? 3 : 0);
 }

@@ -65,6 +65,9 @@ function whyNotJson(text: string, error: string): string {
   if (/^version \S+git-lfs/.test(content)) {
     return 'is a Git LFS pointer, not the notebook. Run `git lfs pull`';
   }
+  if (content.slice(0, 2).includes('\0')) {
+    return 'is not a notebook: it is not UTF-8 text';
+  }
   const conflict = content.search(/^(?:<{7}|>{7})(?: |\r?$)/m);
   if (conflict >= 0) {
     return `has merge conflict markers, from line ${lineAt(content, conflict)}. Resolve the conflict`;

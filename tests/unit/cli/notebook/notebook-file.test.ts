@@ -29,8 +29,7 @@ describe('readNotebook', () => {
     ['a byte order mark', `\ufeff${text}`],
     ['CRLF', text.replaceAll('\n', '\r\n')],
     ['UTF-16', utf16(`\ufeff${text}`)],
-    ['big-endian UTF-16', utf16(`\ufeff${text}`).swap16()],
-    ['UTF-16 without a mark', utf16(text)]
+    ['big-endian UTF-16', utf16(`\ufeff${text}`).swap16()]
   ])(
     'reads a file with %s, and leaves its sources as they are',
     (_, content) => {
@@ -49,6 +48,8 @@ describe('readNotebook', () => {
     ['is empty', ' \n'],
     ['is not JSON', 'print(1)\n'],
     ['is not UTF-8', Buffer.from(text, 'latin1')],
+    ['is not UTF-8', utf16(text)],
+    ['is not UTF-8', utf16('{"nbformat": 4}')],
     ['is JSON, but not a notebook', { name: 'package' }],
     ['is JSON, but not a notebook', 'null'],
     ['is not valid JSON, at line 2', '{"a": 1\n"b": 2}'],
