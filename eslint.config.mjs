@@ -3,6 +3,74 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
+/** Lets the files of a folder import only these packages, and none of these other parts of src. */
+function layer(folder, { packages, never }) {
+  const patterns = [
+    {
+      regex: String.raw`^(?!\.|(${packages.join('|')})(\x2f|$))`,
+      message: `src/${folder} may not use this package. See eslint.config.mjs.`
+    },
+    {
+      regex: String.raw`^\..*\x2f(${never.join('|')})(\x2f|$)|^\.\.(\x2f\.\.)*\x2f?$`,
+      message: `src/${folder} may not import ${never.join(', ')}.`
+    }
+  ];
+  return {
+    files: [`src/${folder}/**/*.{ts,tsx}`],
+    rules: {
+      'no-restricted-imports': ['error', { patterns }],
+      // That rule does not see import(). A selector cannot hold a slash, hence \x2f.
+      'no-restricted-syntax': [
+        'error',
+        ...patterns.map(({ regex, message }) => ({
+          selector: `ImportExpression[source.value=/${regex}/]`,
+          message
+        }))
+      ]
+    }
+  };
+}
+
+const PAGE_PACKAGES = ['@jupyterlab', '@lumino'];
+/** Those of JupyterLab's packages that need no DOM. */
+const CLIENT_PACKAGES = [
+  '@jupyterlab.(coreutils|nbformat|services)',
+  '@lumino.(coreutils|disposable|polling|signaling)'
+];
+
+const LAYERS = [
+  layer('core', {
+    packages: ['crc-32', 'd3-dsv'],
+    never: ['kernel', 'cli', 'lab', 'index', 'tokens']
+  }),
+  layer('kernel', {
+    packages: CLIENT_PACKAGES,
+    never: ['cli', 'lab', 'index', 'tokens']
+  }),
+  layer('cli', {
+    packages: [
+      ...CLIENT_PACKAGES,
+      'node:.*',
+      '@exodus.bytes',
+      'cli-truncate',
+      'commander',
+      'string-width',
+      'systeminformation',
+      'write-file-atomic'
+    ],
+    never: ['lab', 'index', 'tokens']
+  }),
+  layer('lab', { packages: PAGE_PACKAGES, never: ['cli', 'index'] }),
+  layer('lab/model', {
+    packages: PAGE_PACKAGES,
+    never: ['cli', 'index', 'controls', 'overview', 'strip', 'notebooks']
+  }),
+  {
+    ...layer('index.ts', { packages: PAGE_PACKAGES, never: ['cli'] }),
+    files: ['src/*.ts']
+  }
+];
+
 export default defineConfig(
   globalIgnores([
     '.venv/',
@@ -32,6 +100,7 @@ export default defineConfig(
       '@typescript-eslint/unbound-method': 'off'
     }
   },
+  LAYERS,
   {
     files: ['**/*.mjs'],
     languageOptions: { globals: globals.node }

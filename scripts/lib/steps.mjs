@@ -35,6 +35,16 @@ const python = (...args) => run(program('python'), ['-m', ...args]);
 
 const eslint = (...args) =>
   runNode(['node_modules/eslint/bin/eslint.js', ...args]);
+/** Unlike ESLint's plugins, dpdm follows the imports of types too. */
+const findCircles = () =>
+  runNode([
+    'node_modules/dpdm/lib/bin/dpdm.js',
+    '--no-tree',
+    '--no-warning',
+    '--no-progress',
+    '--exit-code=circular:1',
+    'src/**/*.ts'
+  ]);
 export const prettier = (...args) =>
   runNode(['node_modules/prettier/bin/prettier.cjs', ...args]);
 export const ruff = (...args) => python('ruff', ...args);
@@ -45,6 +55,7 @@ export const generateStep = check('generate', buildCommand);
 export const lintSteps = [
   check('prettier', () => prettier('--check', '.')),
   check('eslint', () => eslint('--max-warnings=0', '.')),
+  check('circles', findCircles),
   check('tsc', () => tsc('--noEmit')),
   check('tsc cli', () => tsc('--project', 'src/cli')),
   check('ruff check', () => ruff('check')),
@@ -66,6 +77,11 @@ export const unitStep = runner('vitest', (report, args) =>
 export const kernelStep = runner('pytest', (report, args) =>
   python('pytest', 'tests/python', '-n', '2', `--junitxml=${report}`, ...args)
 );
+
+export const quickKernelStep = {
+  ...kernelStep,
+  run: () => kernelStep.run(['-m', 'not slow'])
+};
 
 function playwright(config, report, args) {
   ensureBundle();
