@@ -15,6 +15,7 @@ import {
   integrationStep,
   kernelStep,
   lintSteps,
+  quickKernelStep,
   soakSteps,
   unitStep,
   wheelStep
@@ -22,7 +23,7 @@ import {
 
 const SUITES = {
   all: [generateStep, ...lintSteps, unitStep, kernelStep, browserStep],
-  fast: [generateStep, unitStep, kernelStep],
+  fast: [generateStep, unitStep, quickKernelStep],
   lint: [generateStep, ...lintSteps],
   unit: [generateStep, unitStep],
   python: [generateStep, kernelStep],
