@@ -9,8 +9,11 @@ Reason = dict[str, str]
 
 SENTENCES = {
     "cpu-unreadable": "The kernel's memory cannot be read.",
-    "shared-pages-twice": "Memory that the kernel shares with its children may be counted twice.",
-    "no-nvml": "Run `pip install nvidia-ml-py` in the kernel's environment for driver figures.",
+    "shared-pages-twice": (
+        "This system does not tell which pages the kernel and its children share, "
+        "so those may count twice."
+    ),
+    "no-nvml": "Run `%pip install nvidia-ml-py` in a cell to get the driver's figures.",
     "no-driver": "No NVIDIA driver was found, so there are no driver figures.",
     "driver-mismatch": "The NVIDIA driver does not match its library. A reboot usually mends that.",
     "driver-failed": "The NVIDIA driver did not answer.",
@@ -18,15 +21,21 @@ SENTENCES = {
     "no-permission": "The driver does not let this user read the card or its MIG instance.",
     "unified-memory": "This GPU shares the machine's memory, and the driver has no figure for it.",
     "no-process-figures": "The driver has no figures for single processes, as on WSL and Windows.",
-    "foreign-pids": "The driver lists other process ids. Run the container with --pid=host.",
-    "unmatched-card": "The card is not known for sure. Set CUDA_DEVICE_ORDER=PCI_BUS_ID.",
+    "foreign-pids": (
+        "The driver lists other process ids than the kernel's. Run the container with --pid=host."
+    ),
+    "unmatched-card": (
+        "It is not certain which card this is. Set CUDA_DEVICE_ORDER=PCI_BUS_ID before CUDA starts."
+    ),
     "amd-gpu": "AMD's driver is not read, so the figures are the framework's own.",
     "apple-gpu": "Apple's GPU shares the machine's memory. The figures are the framework's own.",
     "gpu-work-failed": "Work that was queued on the GPU failed after the cell's code had ended.",
     "determinism-failed": "One of PyTorch's deterministic modes could not be switched.",
     "allocator-failed": "The framework's memory counters cannot be read.",
     "seed-failed": "A random generator could not be reseeded.",
-    "remote-kernel": "The kernel does not run on the server's machine, so its memory is not seen.",
+    "remote-kernel": (
+        "The kernel runs where the server cannot see it, so there are no live figures and no guard."
+    ),
     "worker-silent": "A Dask worker did not answer in time. It is busy, dead or unreachable.",
     "scheduler-silent": "Dask's scheduler did not answer in time. It is busy, dead or unreachable.",
     "workers-late": "The Dask workers were not read when the cell began. Run it again.",

@@ -3,6 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { expect, it } from 'vitest';
 
 import { reasonText } from '../../../src/core/reasons';
+import { fromPython } from '../support/python';
 
 const trans = {
   __: (text: string) => `translated ${text}`
@@ -19,6 +20,18 @@ it('has a translated sentence for each reason that the probe gives', () => {
       /^translated /
     );
   }
+});
+
+it('words each reason as the probe does, which prints plain quotes', () => {
+  const sentences = fromPython<object>(
+    'cellmeter.probe.record.reasons',
+    'SENTENCES'
+  );
+  const ours = Object.keys(sentences).map(code => [
+    code,
+    reasonText({ code, detail: '' }).replace(/’/g, "'").replace(/[“”]/g, '`')
+  ]);
+  expect(Object.fromEntries(ours)).toEqual(sentences);
 });
 
 it('shows the code and the detail of a reason from a newer probe', () => {
