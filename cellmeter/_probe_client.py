@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from .probe import attach
+from .probe.record.protocol import Json
 
 
 def running_shell() -> Any:
@@ -22,11 +23,11 @@ def _probe_without_shell() -> Any:
     return Probe(None, delivered=False)
 
 
-def call(op: str, *, shell: Any = None, **arguments: Any) -> dict[str, Any]:
+def call(op: str, *, shell: Any = None, **arguments: Any) -> Json:
     """Ask the probe, starting one if there is none, and raise what it refuses."""
     shell = shell or running_shell()
     probe = attach(shell) if shell else _probe_without_shell()
-    reply: dict[str, Any] = probe.call({"op": op, **arguments})
+    reply: Json = probe.call({"op": op, **arguments})
     if op not in reply["features"]:
         where = (
             "the Jupyter server's environment, which delivered the running probe"

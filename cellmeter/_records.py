@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any, Literal
+from typing import Any
 
 from ._probe_client import call
 from .probe.record.figures import Figures, cpu_figures, gpu_figures
+from .probe.record.protocol import Status
+from .probe.record.types import CpuJson, RecordJson, WorkersJson
 from .probe.record.units import duration, megabytes
 
 
@@ -57,7 +59,7 @@ class GpuMemory(Memory):
 class Record:
     """One run of one cell."""
 
-    status: Literal["ok", "error", "interrupted", "died"]
+    status: Status
     seconds: float
     cpu: Memory
     gpus: list[GpuMemory]
@@ -81,7 +83,11 @@ def _sizes(figures: Figures) -> dict[str, Any]:
     return {name: getattr(figures, name) for name in names}
 
 
-def from_json(record: dict[str, Any]) -> Record:
+def _memory(memory: CpuJson | WorkersJson) -> Memory:
+    return Memory(**_sizes(cpu_figures(memory)), limit=memory["limit"])
+
+
+def from_json(record: RecordJson) -> Record:
     gpus = [
         GpuMemory(
             **_sizes(gpu_figures(gpu)),
@@ -98,14 +104,14 @@ def from_json(record: dict[str, Any]) -> Record:
     return Record(
         status=record["status"],
         seconds=record["seconds"],
-        cpu=Memory(**_sizes(cpu_figures(record["cpu"])), limit=record["cpu"]["limit"]),
+        cpu=_memory(record["cpu"]),
         gpus=gpus,
         id=record["cell_id"],
         execution_count=record["execution_count"],
         started=datetime.fromtimestamp(record["started"], timezone.utc),
         cpu_seconds=record["cpu_seconds"],
         seed=record["seed"],
-        workers=workers and Memory(**_sizes(cpu_figures(workers)), limit=workers["limit"]),
+        workers=_memory(workers) if workers else None,
     )
 
 

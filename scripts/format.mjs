@@ -1,11 +1,12 @@
-// `npm run format`: formats all code, and sorts Python's imports.
+// `npm run format`: formats all code, and writes Python's types of the record.
 import { main } from './lib/process.mjs';
 import { setUp } from './lib/setup.mjs';
-import { prettier, ruff } from './lib/steps.mjs';
+import { prettier, recordTypes, ruff } from './lib/steps.mjs';
 
 main(() => {
   setUp();
   prettier('--write', '--log-level=warn', '.');
+  recordTypes();
   ruff('check', '--select=I', '--fix');
   ruff('format');
 });

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._probe_client import call
 from .._records import Memory, from_json
+from ..probe.options import OptionValues
 
 
 class CellLoggerMemory(NamedTuple):
@@ -35,7 +36,7 @@ def _sizes(memory: Memory | None) -> CellLoggerMemory:
 class CellLogger:
     """Prints the figures of each cell, from the one that makes it to the one that stops it."""
 
-    def __init__(self, options: dict[str, Any], gpu_index: int | None) -> None:
+    def __init__(self, options: OptionValues, gpu_index: int | None) -> None:
         self._name = os.urandom(8).hex()
         self._gpu_index = gpu_index
         self._first_run = call("start_logger", name=self._name, options=options)["first_run"]

@@ -9,7 +9,7 @@ import traceback
 from typing import Any, NamedTuple, TypeVar
 
 from .._probe_client import call
-from ..probe.options import MAX_SEED
+from ..probe.options import MAX_SEED, OptionValues
 from ..probe.record.text import write
 from ..probe.record.units import megabytes
 from .cell_logger import CellLogger
@@ -86,7 +86,7 @@ class IPyExperimentsCPU(Owner):
             self._scope = Scope()
             write(f"\n{self._state_text()}\n")
         if cl_enable:
-            options: dict[str, Any] = {
+            options: OptionValues = {
                 "enabled": True,
                 "text": "on",
                 "layout": "compact" if cl_compact else "full",

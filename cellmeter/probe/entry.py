@@ -6,6 +6,7 @@ import os
 from typing import Any, Callable
 
 from .options import OptionError, Options
+from .record.protocol import Json
 from .record.reasons import describe
 from .runs.announcements import Announcement, Announcements
 from .runs.channel import Channel
@@ -15,8 +16,6 @@ from .runs.meter import Meter
 from .runs.recorder import Recorder
 
 PROTOCOL = 1
-
-Json = dict[str, Any]
 
 # What the probe keeps of a request. A value of another type would trip up some later cell.
 KEPT = {

@@ -7,16 +7,17 @@ from typing import Any, Callable
 
 from IPython.core.error import UsageError
 
-from .options import CHOICES, DEFAULTS, GUARDS, MAX_SEED, PUBLIC
+from .options import CHOICES, DEFAULTS, GUARDS, MAX_SEED, PUBLIC, OptionValues
 from .record.figures import gpu_figures, gpu_label
+from .record.protocol import Json
 from .record.reasons import sentence
 from .record.text import reasons_of, reclaim_report, write
 from .record.units import MB, bytes_in, megabytes
 
-Call = Callable[[dict[str, Any]], dict[str, Any]]
+Call = Callable[[Json], Json]
 
 SWITCHES = [name for name in PUBLIC if type(DEFAULTS[name]) is bool and name != "enabled"]
-SHORTHANDS: dict[str, dict[str, Any]] = {
+SHORTHANDS: dict[str, OptionValues] = {
     "on": {"enabled": True},
     "off": {"enabled": False},
     "full": {"layout": "full"},
@@ -56,7 +57,7 @@ def run(call: Call, line: str) -> None:
             write("The guard works only under a Jupyter server that has cellmeter installed.")
 
 
-def _ask(call: Call, **request: Any) -> dict[str, Any]:
+def _ask(call: Call, **request: Any) -> Json:
     reply = call(request)
     if "error" in reply:
         raise UsageError(reply["error"])
@@ -68,9 +69,9 @@ def _spelling(word: str) -> str:
     return re.sub("[-_]", "", word).lower()
 
 
-def _parse_options(words: list[str]) -> dict[str, Any]:
+def _parse_options(words: list[str]) -> OptionValues:
     names = {_spelling(name): name for name in PUBLIC}
-    options: dict[str, Any] = {}
+    options: OptionValues = {}
     remaining = iter(words)
     for word in remaining:
         if word.lower() in SHORTHANDS:
@@ -111,7 +112,7 @@ def _parse_guard(name: str, word: str) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def _status(status: dict[str, Any]) -> str:
+def _status(status: Json) -> str:
     if not status["measuring"]:
         state = "off"
     elif status["prints"]:

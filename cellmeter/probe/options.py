@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 MAX_SEED = 2**32 - 1
 MAX_CLIENTS = 256
 
-DEFAULTS: dict[str, Any] = {
+# Some or all options, by the names that users type.
+OptionValues = dict[str, Any]
+
+DEFAULTS: OptionValues = {
     "enabled": True,
     "layout": "full",
     "seed": None,
@@ -58,7 +61,7 @@ def problem(name: str, value: Any) -> str | None:
     return None if valid else f"{name} must be {expected}, not {value!r}."
 
 
-def usable(options: dict[str, Any]) -> dict[str, Any]:
+def usable(options: OptionValues) -> OptionValues:
     """Without the options and values that are unknown here, since their sender may be newer."""
     return {name: value for name, value in options.items() if not problem(name, value)}
 
@@ -67,17 +70,17 @@ class Client(NamedTuple):
     """A front end that draws strips."""
 
     notebook: str | None
-    options: dict[str, Any]
+    options: OptionValues
 
 
 class Logger(NamedTuple):
     """A running cell logger's options, and those that the magic has set since."""
 
-    options: dict[str, Any]
+    options: OptionValues
     overridden: set[str]
 
 
-def _check(options: dict[str, Any]) -> None:
+def _check(options: OptionValues) -> None:
     for name, value in options.items():
         message = problem(name, value)
         if message:
@@ -89,10 +92,10 @@ class Options:
         # The running cell loggers' options, oldest first. Only the newest one's apply.
         self._loggers: dict[str, Logger] = {}
         self._clients: dict[str | None, Client] = {}
-        self._code: dict[str, Any] = {}
+        self._code: OptionValues = {}
         self._loaded = False
 
-    def configure(self, client: str, notebook: str | None, options: dict[str, Any]) -> None:
+    def configure(self, client: str, notebook: str | None, options: OptionValues) -> None:
         known = usable(options)
         self.leave(client)
         self._clients[client] = Client(notebook, known)
@@ -102,13 +105,13 @@ class Options:
     def leave(self, client: str) -> None:
         self._clients.pop(client, None)
 
-    def set(self, options: dict[str, Any]) -> None:
+    def set(self, options: OptionValues) -> None:
         _check(options)
         self._code.update(options)
         for logger in list(self._loggers.values()):
             logger.overridden.update(options)
 
-    def add_logger(self, name: str, options: dict[str, Any]) -> None:
+    def add_logger(self, name: str, options: OptionValues) -> None:
         _check(options)
         self._loggers[name] = Logger(dict(options), set())
 
@@ -134,7 +137,7 @@ class Options:
         self._code.pop("text", None)
 
     @property
-    def from_code(self) -> dict[str, Any]:
+    def from_code(self) -> OptionValues:
         loggers = list(self._loggers.values())
         if not loggers:
             return dict(self._code)
@@ -153,7 +156,7 @@ class Options:
         # A copy, since a subshell may configure meanwhile.
         return any(c.options.get("enabled", True) for c in self._clients.copy().values())
 
-    def resolve(self, client: str | None) -> dict[str, Any]:
+    def resolve(self, client: str | None) -> OptionValues:
         return {**DEFAULTS, **self._of_client(client), **self.from_code}
 
     def explain(self, client: str | None) -> dict[str, dict[str, Any]]:
@@ -184,5 +187,5 @@ class Options:
         asked_by_code = self._loaded or "enabled" in self.from_code
         return asked_by_code and not self.draws_strips(client)
 
-    def _of_client(self, client: str | None) -> dict[str, Any]:
+    def _of_client(self, client: str | None) -> OptionValues:
         return self._clients[client].options if client in self._clients else {}

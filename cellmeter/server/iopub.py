@@ -11,7 +11,7 @@ import zmq
 from jupyter_client.jsonutil import parse_date
 from zmq.eventloop.zmqstream import ZMQStream
 
-from ..probe.record.protocol import COMM_ID
+from ..probe.record.protocol import COMM_ID, Json
 
 DELIMITER = b"<IDS|MSG>"
 KINDS = ("status", "execute_input", "error", "comm_msg")
@@ -28,8 +28,8 @@ PAUSE_SECONDS = 0.02
 class Message(NamedTuple):
     kind: str
     # The header of the request that caused it.
-    parent: dict[str, Any]
-    content: dict[str, Any]
+    parent: Json
+    content: Json
     # By the kernel's clock, if that tells fractions of a second.
     sent: float | None
 

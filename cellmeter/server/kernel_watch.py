@@ -10,6 +10,8 @@ from typing import Any, Callable
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from ..probe.options import MAX_CLIENTS
+from ..probe.record.protocol import Json
+from ..probe.record.types import GuardJson
 from .iopub import Listener
 from .runs.finished_runs import FinishedRuns
 from .runs.joiner import Joiner
@@ -100,7 +102,7 @@ class KernelWatch:
         if self._listener:
             self._listener.resume()
 
-    def report(self, after: int) -> dict[str, Any]:
+    def report(self, after: int) -> Json:
         running = [(run.order, run.message()) for run in self._joiner.runs.values()]
         runs = sorted([*self.log.after(after), *running], key=lambda entry: entry[0])
         return {
@@ -121,7 +123,7 @@ class KernelWatch:
     def note_interrupt(self) -> None:
         self._joiner.note_interrupt()
 
-    def interrupt(self, guarded: dict[str, Any]) -> None:
+    def interrupt(self, guarded: GuardJson) -> None:
         self._server.log.warning(
             "cellmeter's guard interrupts kernel %s at %d MB (%s).",
             *(self._id, guarded["used"] >> 20, guarded["option"]),

@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from ..probe.options import DEFAULTS, MAX_SEED, usable
+from ..probe.options import DEFAULTS, MAX_SEED, OptionValues, usable
+from ..probe.record.protocol import Json, RunIdentity
+from ..probe.record.reasons import reason
+from ..probe.record.types import CpuJson, GpuJson, MemoryJson
 
 MAX_SIZE = 2**53 - 1
 MAX_TEXT = 1024
@@ -23,7 +26,7 @@ class Registration(NamedTuple):
 
     session: str
     notebook: str | None
-    options: dict[str, Any]
+    options: OptionValues
 
 
 class StartMessage(NamedTuple):
@@ -32,10 +35,11 @@ class StartMessage(NamedTuple):
     notebook: str | None
     pid: int | None
     hub_limit: int | None
-    options: dict[str, Any]
-    identity: dict[str, Any]
-    cpu: dict[str, Any]
-    gpus: list[dict[str, Any]]
+    options: OptionValues
+    identity: RunIdentity
+    is_printed: bool
+    cpu: CpuJson
+    gpus: list[GpuJson]
     # The kernel's children that count as Dask workers, and what they hold.
     apart: frozenset[int]
     held_apart: int
@@ -47,7 +51,7 @@ class Fields:
     def __init__(self, value: Any, name: str) -> None:
         if not isinstance(value, dict):
             raise InvalidError(f"{name} must be an object.")
-        self.values: dict[str, Any] = value
+        self.values: Json = value
 
     def _checked(self, name: str, is_valid: bool, expected: str, required: bool) -> Any:
         value = self.values.get(name)
@@ -83,7 +87,7 @@ class Fields:
         return [Fields(item, f"Each of {name}") for item in items]
 
 
-def _options(message: Fields) -> dict[str, Any]:
+def _options(message: Fields) -> OptionValues:
     given = Fields(message.values.get("options", {}), "options").values
     return {**DEFAULTS, **usable(given)}
 
@@ -109,6 +113,7 @@ def read_start_message(data: Any) -> StartMessage:
         message.whole("hub_limit"),
         _options(message),
         _identity(start),
+        start.flag("printed"),
         _cpu(start.part("cpu")),
         [_gpu(row) for row in start.parts("gpus", MAX_GPUS)],
         *_apart(Fields(message.values.get("apart", {"pids": []}), "apart")),
@@ -122,7 +127,7 @@ def _apart(apart: Fields) -> tuple[frozenset[int], int]:
     return frozenset(pids), apart.whole("held") or 0
 
 
-def _identity(start: Fields) -> dict[str, Any]:
+def _identity(start: Fields) -> RunIdentity:
     source_hash = start.text("source_hash", required=True)
     if not re.fullmatch("[0-9a-f]{8}", source_hash):
         raise InvalidError("source_hash must be eight hexadecimal digits.")
@@ -134,18 +139,26 @@ def _identity(start: Fields) -> dict[str, Any]:
         "started": start.moment("started"),
         "seed": start.whole("seed", MAX_SEED),
         "seed_mode": start.text("seed_mode"),
-        "printed": start.flag("printed"),
     }
 
 
-def _first_reading(memory: Fields) -> dict[str, Any]:
+def _first_reading(memory: Fields) -> MemoryJson:
     why = None
     if memory.values.get("reason") is not None:
-        why = {key: memory.part("reason").text(key, required=True) for key in ("code", "detail")}
-    return {"start": memory.whole("start"), "exact": memory.flag("exact"), "reason": why}
+        why = reason(
+            *(memory.part("reason").text(key, required=True) for key in ("code", "detail"))
+        )
+    start = memory.whole("start")
+    return {
+        "start": start,
+        "end": start,
+        "peak": start,
+        "exact": memory.flag("exact"),
+        "reason": why,
+    }
 
 
-def _cpu(cpu: Fields) -> dict[str, Any]:
+def _cpu(cpu: Fields) -> CpuJson:
     return {
         **_first_reading(cpu),
         "metric": cpu.text("metric", required=True),
@@ -155,7 +168,7 @@ def _cpu(cpu: Fields) -> dict[str, Any]:
     }
 
 
-def _gpu(row: Fields) -> dict[str, Any]:
+def _gpu(row: Fields) -> GpuJson:
     driver = row.part("driver")
     scope = driver.text("scope")
     if scope not in ("process", "reserved", "card"):
@@ -166,5 +179,7 @@ def _gpu(row: Fields) -> dict[str, Any]:
         "name": row.text("name"),
         "capacity": row.whole("capacity"),
         "card_used": row.whole("card_used"),
+        "utilization": None,
+        "allocator": None,
         "driver": {**_first_reading(driver), "scope": scope},
     }

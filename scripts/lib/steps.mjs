@@ -48,6 +48,9 @@ const findCircles = () =>
 export const prettier = (...args) =>
   runNode(['node_modules/prettier/bin/prettier.cjs', ...args]);
 export const ruff = (...args) => python('ruff', ...args);
+/** Python's types of the record, from its schema. */
+export const recordTypes = (...args) =>
+  python('datamodel_code_generator', ...args);
 
 /** Writes src/generated, and the command that the tests run. */
 export const generateStep = check('generate', buildCommand);
@@ -60,7 +63,9 @@ export const lintSteps = [
   check('tsc cli', () => tsc('--project', 'src/cli')),
   check('ruff check', () => ruff('check')),
   check('ruff format', () => ruff('format', '--check')),
-  check('mypy', () => python('mypy'))
+  check('record types', () => recordTypes('--check')),
+  check('mypy', () => python('mypy')),
+  check('import-linter', () => run(program('lint-imports'), ['--no-cache']))
 ];
 
 export const unitStep = runner('vitest', (report, args) =>

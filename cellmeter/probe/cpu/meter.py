@@ -6,9 +6,9 @@ import os
 import threading
 import weakref
 from time import monotonic, thread_time  # by name, out of reach of a user's mocks
-from typing import Any
 
 from ..record.reasons import Reason, describe, reason
+from ..record.types import CpuJson, PressureJson
 from ..system.limit import LimitReader
 from ..system.pressure import Pressure, PressureReader, note_pressure
 from ..system.tree import TreeReader
@@ -86,7 +86,7 @@ class CpuTracker:
         self._children_moved = False
         self._may_count_twice = bool(start and start.may_count_twice)
         self._fullest: Pressure | None = None
-        self.pressure: dict[str, Any] | None = None
+        self.pressure: PressureJson | None = None
         # Any cell may start a child.
         self.needs_samples = start is not None
 
@@ -173,7 +173,7 @@ class CpuTracker:
         start, end = self._start, self._last
         return end.children_seconds - start.children_seconds if start and end else 0.0
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> CpuJson:
         start, end = self._start, self._last
         if start and end:
             peak, exact = self._peak_of(start, end)
@@ -181,7 +181,7 @@ class CpuTracker:
         else:
             peak, exact, why = self._peak, False, self._reason
         limit = self._meter.limits.read()
-        figures: dict[str, Any] = {
+        figures: CpuJson = {
             "start": start.used if start else None,
             "end": end.used if end else None,
             "peak": peak if start or end else None,
@@ -197,7 +197,7 @@ class CpuTracker:
             figures["children"] = {"count": self._most_children, "used": used}
         return figures
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self) -> CpuJson:
         self.take_reading(may_estimate=False)
         self._children_moved |= _ended_children() != self._ended_children
         self._meter.forget(self)

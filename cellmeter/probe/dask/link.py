@@ -12,9 +12,11 @@ import weakref
 from time import monotonic  # by name, out of reach of a user's mocks
 from typing import Any
 
+from ..record.protocol import Json
 from ..record.reasons import Reason, reason
 from .place import place
 from .shipment import shipment
+from .summary import Summary
 
 # Of the time that is left, the scheduler may wait this much. The rest is for its answer's way back.
 RELAY_SHARE = 0.7
@@ -41,7 +43,7 @@ class Link:
     def is_open(self) -> bool:
         return getattr(self._client(), "status", "closed") not in ("closing", "closed")
 
-    def ask(self, deadline: float, *, insist: bool = False, **request: Any) -> dict[str, Any]:
+    def ask(self, deadline: float, *, insist: bool = False, **request: Any) -> Summary:
         """Raises UnansweredError. A request that is late is still carried out."""
         client = self._client()
         if client is None or not self.is_open:
@@ -65,7 +67,8 @@ class Link:
             self._overdue = future
             raise LateError("scheduler-silent")
         try:
-            return dict(future.result())
+            summary: Summary = future.result()
+            return summary
         except (OSError, concurrent.futures.CancelledError):
             raise UnansweredError("scheduler-silent") from None
         except Exception as error:
@@ -77,7 +80,7 @@ class Link:
         client: Any,
         earlier: concurrent.futures.Future[Any] | None,
         deadline: float,
-        request: dict[str, Any],
+        request: Json,
     ) -> Any:
         if earlier and not earlier.done():
             await asyncio.gather(asyncio.wrap_future(earlier), return_exceptions=True)
@@ -90,9 +93,7 @@ class Link:
         async with _dask().rpc(address, connection_args=arguments) as scheduler:
             return await self._call(client, scheduler, deadline, request)
 
-    async def _call(
-        self, client: Any, scheduler: Any, deadline: float, request: dict[str, Any]
-    ) -> Any:
+    async def _call(self, client: Any, scheduler: Any, deadline: float, request: Json) -> Any:
         name, message = shipment()
         connection = id(client.scheduler_comm)
         if self._installed_for != connection:

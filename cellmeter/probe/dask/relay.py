@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from time import monotonic, time
 from typing import Any, Callable, NamedTuple
 
+from ..record.protocol import Json
 from ..record.reasons import reason
 from .shipment import shipment
-from .summary import Changes, Roll, Seen, summarize, unknown
+from .summary import Answer, Changes, Roll, Seen, Summary, summarize, unknown
 
 # Asking more would take the scheduler longer than a cell waits, and keep it from its own work.
 MAX_WORKERS = 100
@@ -37,16 +38,17 @@ class Line:
     def __init__(self, rpc: Any) -> None:
         self.turn = asyncio.Lock()
         self._rpc = rpc
-        self._installed: dict[str, Any] | None = None
+        self._installed: Json | None = None
 
-    async def ask(self, **request: Any) -> dict[str, Any]:
+    async def ask(self, **request: Any) -> Answer:
         name, message = shipment()
         try:
             if self._installed is None:
                 self._installed = await self._rpc.run(**message)
             if self._installed["status"] != "OK":
                 return {"error": "not installed"}
-            return dict(await getattr(self._rpc, name)(**request))
+            answer: Answer = await getattr(self._rpc, name)(**request)
+            return answer
         except OSError:  # unreachable, or dead and not yet struck off
             return {}
         except Exception as error:
@@ -73,7 +75,7 @@ class Relay:
         reset: bool = False,
         age: float = 0.0,
         began_in_time: bool = False,
-    ) -> dict[str, Any]:
+    ) -> Summary:
         """`action` is start or end. `age` is the seconds since the run began."""
         if len(self._scheduler.workers) > MAX_WORKERS:
             self._end(run)
@@ -99,7 +101,7 @@ class Relay:
             self._check = None
         return opened
 
-    async def _call_roll(self, request: dict[str, Any], patience: float, ending: str = "") -> Roll:
+    async def _call_roll(self, request: Json, patience: float, ending: str = "") -> Roll:
         workers = {state.server_id: state for state in self._scheduler.workers.values()}
         self._lines = {
             key: self._lines.get(key) or Line(self._scheduler.rpc(state.address))
@@ -131,7 +133,7 @@ class Relay:
     async def _ask(
         self,
         line: Line,
-        request: dict[str, Any],
+        request: Json,
         deadline: float,
         ending: str,
         answer: asyncio.Future[Any],

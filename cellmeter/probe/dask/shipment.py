@@ -13,7 +13,7 @@ PREFIX = "_cellmeter_dask_"
 PICKLE_PROTOCOL = 4
 # What the scheduler and the workers run, with all that it imports, by folder.
 MODULES = {
-    "record": "reasons units",
+    "record": "protocol reasons types units",
     "system": "descendants family limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
     "cpu": "meter sampler",

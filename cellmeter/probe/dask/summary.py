@@ -2,21 +2,49 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
+from ..record.protocol import unread
 from ..record.reasons import Reason, reason
+from ..record.types import MemoryJson, WorkerJson, WorkersJson
 
 MAX_LISTED = 16
 MAX_NAME = 80
 
 
+class Answer(TypedDict, total=False):
+    """A worker's. It is empty if none came in time."""
+
+    error: str
+    in_kernel: bool
+    place: str
+    pid: int
+    used: int | None
+    peak: int | None
+    exact: bool
+    # The peak of a worker that began during the run, and whether that covers its whole life.
+    mark: int | None
+    mark_is_lifelong: bool
+    written: int | None
+    on_disk: int | None
+
+
+class Summary(TypedDict):
+    """The scheduler's answer."""
+
+    workers: WorkersJson
+    # Of the workers that may be the kernel's children.
+    pids: list[int]
+    has_unseen: bool
+
+
 class Seen(NamedTuple):
-    """A worker that the scheduler lists. Its answer is empty if none came in time."""
+    """A worker that the scheduler lists."""
 
     address: str
     name: str | None
     limit: int | None
-    answer: dict[str, Any]
+    answer: Answer
 
 
 # By the worker's id: a restarted worker keeps only its name.
@@ -31,15 +59,19 @@ class Changes(NamedTuple):
     departures: dict[str, bool]
 
 
-def unknown(why: Reason) -> dict[str, Any]:
+def unknown(why: Reason | None) -> WorkersJson:
     """A record's `workers`, where nothing could be read."""
-    sizes = dict.fromkeys(("start", "end", "peak", "limit", "spilled", "on_disk"))
-    return {**sizes, "exact": False, "reason": why, "counts": None, "listed": []}
+    return {
+        **unread(why),
+        "limit": None,
+        "spilled": None,
+        "on_disk": None,
+        "counts": None,
+        "listed": [],
+    }
 
 
-def summarize(
-    first: Roll | None, last: Roll, changes: Changes, kernel_place: str
-) -> dict[str, Any]:
+def summarize(first: Roll | None, last: Roll, changes: Changes, kernel_place: str) -> Summary:
     """`first` is None if the run's start was not read."""
     arrivals, departures = changes
     gone = {key: seen for key, seen in (first or {}).items() if key not in last}
@@ -62,21 +94,21 @@ def summarize(
     if entries and not counted:
         workers = unknown(reason("workers-in-kernel"))
     else:
-        workers = {size: _total(counted, size) for size in ("start", "end", "peak")}
+        workers = unknown(next((entry["reason"] for entry in counted if entry["reason"]), None))
+        for size in "start", "end", "peak":
+            workers[size] = _total(counted, size)
         workers["exact"] = all(entry["exact"] for entry in counted)
-        workers["reason"] = next((entry["reason"] for entry in counted if entry["reason"]), None)
         workers["limit"] = _limit(first or {}, last)
     states = [entry["state"] for entry in entries]
-    workers.update(
-        spilled=_total(entries, "spilled"),
-        on_disk=_total(entries, "on_disk"),
-        counts={
-            "present": len(last),
-            "unknown": sum(entry["end"] is None for entry in counted),
-            **{state: states.count(state) for state in ("joined", "left", "died")},
-        },
-        listed=sorted(entries, key=_urgency)[:MAX_LISTED],
-    )
+    workers["spilled"], workers["on_disk"] = _total(entries, "spilled"), _total(entries, "on_disk")
+    workers["counts"] = {
+        "present": len(last),
+        "unknown": sum(entry["end"] is None for entry in counted),
+        "joined": states.count("joined"),
+        "left": states.count("left"),
+        "died": states.count("died"),
+    }
+    workers["listed"] = sorted(entries, key=_urgency)[:MAX_LISTED]
     nearby = [
         seen.answer["pid"]
         for seen in last.values()
@@ -85,19 +117,21 @@ def summarize(
     return {"workers": workers, "pids": nearby, "has_unseen": bool(passing)}
 
 
-def _entry(seen: Seen, state: str, why: Reason | None, **figures: Any) -> dict[str, Any]:
+def _entry(
+    seen: Seen, state: str, memory: MemoryJson, spilled: int | None, on_disk: int | None
+) -> WorkerJson:
+    name = seen.name and seen.name[:MAX_NAME]
     return {
-        "name": seen.name and seen.name[:MAX_NAME],
+        **memory,
+        "name": name,
         "state": state,
-        **dict.fromkeys(("start", "end", "peak", "spilled", "on_disk")),
-        "exact": False,
-        "reason": why,
         "limit": seen.limit,
-        **figures,
+        "spilled": spilled,
+        "on_disk": on_disk,
     }
 
 
-def _why_unread(answer: dict[str, Any]) -> Reason:
+def _why_unread(answer: Answer) -> Reason:
     if answer.get("in_kernel"):
         return reason("workers-in-kernel")
     if answer:
@@ -105,14 +139,14 @@ def _why_unread(answer: dict[str, Any]) -> Reason:
     return reason("worker-silent")
 
 
-def _present(first: Roll | None, key: str, seen: Seen, arrivals: set[str]) -> dict[str, Any]:
+def _present(first: Roll | None, key: str, seen: Seen, arrivals: set[str]) -> WorkerJson:
     now = seen.answer
     has_joined = seen.address in arrivals if first is None else key not in first
-    before = {"used": 0, "written": 0} if has_joined else first[key].answer if first else {}
+    before: Answer = {"used": 0, "written": 0} if has_joined else first[key].answer if first else {}
     start, end = before.get("used"), now.get("used")
     peak, exact = now.get("peak", end), bool(now.get("exact"))
     if has_joined and now.get("mark"):
-        peak, exact = max(peak or 0, now["mark"]), now["mark_is_lifelong"]
+        peak, exact = max(peak or 0, now["mark"] or 0), now["mark_is_lifelong"]
     elif has_joined:
         exact = False
     why = None
@@ -121,24 +155,19 @@ def _present(first: Roll | None, key: str, seen: Seen, arrivals: set[str]) -> di
     elif start is None:
         why = reason("workers-late") if first is None else _why_unread(before)
     written = before.get("written"), now.get("written")
-    return _entry(
-        seen,
-        "joined" if has_joined else "stayed",
-        why,
-        start=start,
-        end=end,
-        peak=None if end is None else max(peak or 0, end, start or 0),
-        exact=exact and why is None,
-        spilled=None if written[0] is None or written[1] is None else written[1] - written[0],
-        on_disk=now.get("on_disk"),
-    )
+    spilled = None if written[0] is None or written[1] is None else written[1] - written[0]
+    peak = None if end is None else max(peak or 0, end, start or 0)
+    memory = MemoryJson(start=start, end=end, peak=peak, exact=exact and why is None, reason=why)
+    return _entry(seen, "joined" if has_joined else "stayed", memory, spilled, now.get("on_disk"))
 
 
-def _gone(seen: Seen, start: int | None, departures: dict[str, bool]) -> dict[str, Any]:
+def _gone(seen: Seen, start: int | None, departures: dict[str, bool]) -> WorkerJson:
     """It holds nothing now, and took its peak with it."""
     state = "left" if departures.get(seen.address) else "died"
     why = _why_unread(seen.answer) if start is None else None
-    return _entry(seen, state, why, start=start, end=0, peak=start or 0, on_disk=0)
+    return _entry(
+        seen, state, {**unread(why), "start": start, "end": 0, "peak": start or 0}, None, 0
+    )
 
 
 def _total(entries: Any, size: str) -> int | None:
@@ -152,7 +181,7 @@ def _limit(first: Roll, last: Roll) -> int | None:
     return None if 0 in limits[0] + limits[1] else max(map(sum, limits)) or None
 
 
-def _urgency(entry: dict[str, Any]) -> tuple[bool, bool, float, int]:
+def _urgency(entry: WorkerJson) -> tuple[bool, bool, float, int]:
     """The dead first, then the silent, then those closest to their limits."""
     peak = entry["peak"] or 0
     share = peak / entry["limit"] if entry["limit"] else 0.0

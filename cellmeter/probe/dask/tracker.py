@@ -10,6 +10,7 @@ from typing import Any
 
 from ..cpu.meter import CpuMeter
 from ..record.reasons import reason
+from ..record.types import WorkersJson
 from ..system.descendants import descendants
 from .link import LateError, Link, UnansweredError
 from .summary import unknown
@@ -39,10 +40,10 @@ class WorkersTracker:
         self._began = began
         self._run = os.urandom(8).hex()
         self._link: Link | None = None
-        self._first: dict[str, Any] | None = None
+        self._first: WorkersJson | None = None
         self._was_sent = False
         self._spent = 0.0
-        self._figures: dict[str, Any] | None = None
+        self._figures: WorkersJson | None = None
 
     def start(self, *, reset_mark: bool) -> None:
         self._link = _current_link()
@@ -66,7 +67,7 @@ class WorkersTracker:
             self._was_sent = False
         self._spent = monotonic() - self._began
 
-    def finish(self) -> dict[str, Any] | None:
+    def finish(self) -> WorkersJson | None:
         """None if the run had no client. If this is interrupted, a second call does not wait."""
         if self._figures is None:
             deadline = monotonic() + BUDGET_SECONDS - self._spent
@@ -86,7 +87,7 @@ class WorkersTracker:
                 self._figures = unknown(reason("workers-unreadable", type(error).__name__))
         return self._figures
 
-    def _read_end(self, link: Link, deadline: float) -> dict[str, Any]:
+    def _read_end(self, link: Link, deadline: float) -> WorkersJson:
         is_same = link is self._link
         reply = link.ask(
             deadline,
@@ -101,7 +102,7 @@ class WorkersTracker:
         if reply["has_unseen"] and self._cpu.reader.apart:
             self._cpu.discard_samples()
             has_new = True
-        return {**reply["workers"], **({"new_children": True} if has_new else {})}
+        return {**reply["workers"], "new_children": True} if has_new else reply["workers"]
 
     def _set_children_apart(self, pids: list[int]) -> bool:
         """Says whether any is new. One that is silent now stays apart."""

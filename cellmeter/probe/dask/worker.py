@@ -13,9 +13,10 @@ from ..cpu.meter import CpuMeter, CpuTracker
 from ..cpu.sampler import Sampler
 from .place import place
 from .shipment import PREFIX
+from .summary import Answer
 
 
-def handler_for(worker: Any) -> Callable[..., dict[str, Any]]:
+def handler_for(worker: Any) -> Callable[..., Answer]:
     return WorkerHandler(worker).answer
 
 
@@ -46,14 +47,14 @@ class WorkerHandler:
         kernel: Sequence[Any] = (),
         reset: bool = False,
         age: float = 0.0,
-    ) -> dict[str, Any]:
+    ) -> Answer:
         """`action` is start, end or tidy. Never raises, which would fill the worker's log."""
         try:
             is_kernel = [place(), os.getpid()] == list(kernel)
             if action == "tidy":
                 return {}
             if is_kernel:  # its own probe reads this process
-                figures: dict[str, Any] = {"in_kernel": True}
+                figures: Answer = {"in_kernel": True}
             else:
                 figures = self._start(run, reset) if action == "start" else self._end(run, age)
             return {
@@ -74,7 +75,7 @@ class WorkerHandler:
         for tracker in self._trackers.values():
             tracker.take_reading(may_estimate=True)
 
-    def _start(self, run: str, reset: bool) -> dict[str, Any]:
+    def _start(self, run: str, reset: bool) -> Answer:
         meter, sampler = _meter()
         # A kernel's mark is its own probe's to reset, at times that nobody here learns of.
         reset = reset and not _is_in_a_kernel()
@@ -85,12 +86,13 @@ class WorkerHandler:
         sampler.add(tracker.sample)
         return {"used": tracker.figures()["start"]}
 
-    def _end(self, run: str, age: float) -> dict[str, Any]:
+    def _end(self, run: str, age: float) -> Answer:
         meter, _ = _meter()
         tracker = self._drop(run)
         figures = (tracker or meter.start(reset_mark=False)).finish()
         if tracker is None:
-            figures.update(peak=max(figures["peak"] or 0, self._sampled_by_dask(age)), exact=False)
+            figures["peak"] = max(figures["peak"] or 0, self._sampled_by_dask(age))
+            figures["exact"] = False
         with meter.lock:
             now = meter.reader.read(may_estimate=True)
         is_shared = _is_in_a_kernel()
@@ -98,7 +100,6 @@ class WorkerHandler:
             "used": figures["end"],
             "peak": figures["peak"],
             "exact": figures["exact"] and not is_shared,
-            # The peak of a worker that began during the run.
             "mark": None if is_shared else now.mark,
             "mark_is_lifelong": not (self._was_ever_reset or now.children),
         }

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ..record.reasons import Reason, describe, reason
+from ..record.types import GpuJson
 from .nvidia.driver import has_nvidia_driver
 from .other_makes import may_have_other_gpu
 
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from .meter import GpuMeter
 
 FRAMEWORKS = ("torch", "jax", "tensorflow")
-
-Rows = list[dict[str, Any]]
 
 
 class Tracker(Protocol):
@@ -24,9 +23,9 @@ class Tracker(Protocol):
 
     def sample(self) -> None: ...
 
-    def first_figures(self) -> Rows: ...
+    def first_figures(self) -> list[GpuJson]: ...
 
-    def finish(self, error: BaseException | None = None) -> tuple[Rows, list[Reason]]:
+    def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
         """`error` is what the run failed with."""
 
 
@@ -92,10 +91,10 @@ class LateTracker:
         if tracker := self._started():
             tracker.sample()
 
-    def first_figures(self) -> Rows:
+    def first_figures(self) -> list[GpuJson]:
         return []
 
-    def finish(self, error: BaseException | None = None) -> tuple[Rows, list[Reason]]:
+    def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
         if self._failure:
             return [], [self._failure]
         try:

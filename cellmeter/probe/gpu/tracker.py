@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..record.reasons import Reason, describe, reason
+from ..record.types import AllocatorJson, DriverJson, GpuJson, HolderJson
 from .frameworks.allocators import UNUSED, Allocator, Identity
 from .meter import GpuMeter, GpuReading
 from .nvidia.driver import has_nvidia_driver
@@ -88,15 +87,13 @@ class GpuTracker:
             track.add(now.allocators[allocator].get(index, UNUSED) if is_read else None)
             track.was_reset |= self._meter.resets != self._resets
 
-    def first_figures(self) -> list[dict[str, Any]]:
+    def first_figures(self) -> list[GpuJson]:
         try:
             return [self._figures(row, is_final=False) for row in self._rows()]
         except Exception:  # `finish` meets the same fault, and reports it
             return []
 
-    def finish(
-        self, error: BaseException | None = None
-    ) -> tuple[list[dict[str, Any]], list[Reason]]:
+    def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
         try:
             self.sample()
             used = self._rows()
@@ -178,7 +175,7 @@ class GpuTracker:
     def _last_reading(self, card: Card | None) -> CardReading | None:
         return self._cards[card.uuid].last if card and card.uuid in self._cards else None
 
-    def _others(self, row: Row) -> list[dict[str, Any]] | None:
+    def _others(self, row: Row) -> list[HolderJson] | None:
         from .nvidia.holders import holders
 
         reading = self._last_reading(row.card)
@@ -188,18 +185,14 @@ class GpuTracker:
             has_been_listed=self._meter.has_been_listed,
         )
 
-    def _shortage_figures(self, row: Row) -> dict[str, Any]:
-        others = self._others(row)
-        return {"out_of_memory": True, **({} if others is None else {"holders": others})}
-
     def _is_listed(self, card: Card) -> bool:
         return card.uuid in self._cards and self._cards[card.uuid].is_listed
 
-    def _figures(self, row: Row, *, is_final: bool) -> dict[str, Any]:
+    def _figures(self, row: Row, *, is_final: bool) -> GpuJson:
         card = row.card
         track = self._cards.get(card.uuid) if card else None
         reading = track.last if track else None
-        return {
+        figures: GpuJson = {
             "index": row.index,
             "uuid": card.uuid if card else row.identity.uuid,
             "name": card.name if card else row.identity.name,
@@ -208,10 +201,14 @@ class GpuTracker:
             "utilization": self._meter.nvml.utilization(card) if card and is_final else None,
             "allocator": self._allocator_figures(row),
             "driver": self._driver_figures(row, track),
-            **(self._shortage_figures(row) if row.is_out_of_memory else {}),
         }
+        if row.is_out_of_memory:
+            figures["out_of_memory"] = True
+            if (others := self._others(row)) is not None:
+                figures["holders"] = others
+        return figures
 
-    def _allocator_figures(self, row: Row) -> dict[str, Any] | None:
+    def _allocator_figures(self, row: Row) -> AllocatorJson | None:
         tracks = list(row.allocators.values())
         if not tracks:
             return None
@@ -233,7 +230,7 @@ class GpuTracker:
             "reserved": _sum([track.reserved for track in tracks]).end,
         }
 
-    def _driver_figures(self, row: Row, card: CardTrack | None) -> dict[str, Any]:
+    def _driver_figures(self, row: Row, card: CardTrack | None) -> DriverJson:
         tracks = list(row.allocators.values())
         if card and row.is_unentered and self._others(row) is not None:
             return {**Series(0).figures(exact=False), "scope": "process"}
@@ -251,7 +248,9 @@ class GpuTracker:
         held = [t.allocated if t.reserved.end is None else t.reserved for t in tracks]
         if held and _sum(held).end is not None:
             figures = _sum(held).figures(exact=False, why=why)
-            figures["peak"] = max(figures["peak"], _sum([t.allocated for t in tracks]).peak or 0)
+            figures["peak"] = max(
+                figures["peak"] or 0, _sum([t.allocated for t in tracks]).peak or 0
+            )
             return {**figures, "scope": "reserved"}
         if card and card.whole.end is not None:
             return {**card.whole.figures(exact=False, why=why), "scope": "card"}

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from ..record.reasons import Reason, reason
+from ..record.types import MemoryJson
 from .frameworks.allocators import Counters
 from .nvidia.nvml import CardReading
 
@@ -21,7 +21,7 @@ class Series:
         if value is not None:
             self.peak = max(self.peak or 0, value)
 
-    def figures(self, *, exact: bool, why: Reason | None = None) -> dict[str, Any]:
+    def figures(self, *, exact: bool, why: Reason | None = None) -> MemoryJson:
         return {
             "start": self.start,
             "end": self.end,

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from typing import Any, Callable
 
 from ..record.figures import gpu_total
+from ..record.protocol import Json, Snapshot
 
 # In the order of the report.
 STEPS = ("traceback", "outputs", "garbage", "gpu-cache", "free-pages")
@@ -92,9 +93,9 @@ def reclaim(
     shell: Any,
     steps: Collection[str],
     spare_outputs: Collection[int],
-    snapshot: Callable[[], dict[str, Any]],
+    snapshot: Callable[[], Snapshot],
     empty_gpu_caches: Callable[[], None],
-) -> list[dict[str, Any]]:
+) -> list[Json]:
     """Take the steps, and return the bytes that each gave back on the CPU and the GPUs."""
 
     def settle(is_needed: bool = True) -> None:

@@ -6,9 +6,9 @@ import inspect
 import sys
 from traceback import walk_tb
 from types import FrameType, TracebackType
-from typing import Any
 
 from ..record.figures import cpu_figures, gpu_figures
+from ..record.protocol import Snapshot
 from ..tracebacks import related_errors
 
 # Formatting a first traceback takes up to half of this by itself.
@@ -46,7 +46,7 @@ def _hold_much_alone(frames: list[FrameType]) -> bool:
 
 
 def probably_holds_memory(
-    traceback: TracebackType, figures: dict[str, Any], *, replaced_another: bool
+    traceback: TracebackType, figures: Snapshot, *, replaced_another: bool
 ) -> bool:
     rows = [cpu_figures(figures["cpu"]), *map(gpu_figures, figures["gpus"])]
     # A cell that fails again frees as much as it takes, and so consumes nothing.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from .types import GpuJson, MemoryJson
 
 
 class Figures(NamedTuple):
@@ -17,26 +19,28 @@ class Figures(NamedTuple):
     total_is_bound: bool = False
 
 
-def _derive(change: dict[str, Any], held: dict[str, Any]) -> Figures:
+def _derive(change: MemoryJson, held: MemoryJson, *, is_bound: bool = False) -> Figures:
     start, end, peak = change["start"], change["end"], change["peak"]
     consumed = None if start is None or end is None else end - start
-    peaked = None if consumed is None or peak is None else max(peak - max(start, end), 0)
+    peaked = (
+        None if start is None or end is None or peak is None else max(peak - max(start, end), 0)
+    )
     needed = None if consumed is None or peaked is None else max(consumed, 0) + peaked
-    is_bound = held.get("scope") == "reserved"
     return Figures(consumed, peaked, needed, held["end"], held["peak"], change["exact"], is_bound)
 
 
-def cpu_figures(memory: dict[str, Any]) -> Figures:
+def cpu_figures(memory: MemoryJson) -> Figures:
     """Of a record's `cpu` or `workers`."""
     return _derive(memory, memory)
 
 
-def gpu_figures(gpu: dict[str, Any]) -> Figures:
+def gpu_figures(gpu: GpuJson) -> Figures:
     """The change comes from the allocator where there is one, the total from the driver."""
-    return _derive(gpu["allocator"] or gpu["driver"], gpu["driver"])
+    driver = gpu["driver"]
+    return _derive(gpu["allocator"] or driver, driver, is_bound=driver["scope"] == "reserved")
 
 
-def gpu_total(gpus: list[dict[str, Any]]) -> int | None:
+def gpu_total(gpus: list[GpuJson]) -> int | None:
     """What the kernel holds on all cards. None without a card."""
     return known_sum([gpu["driver"]["end"] for gpu in gpus])
 
@@ -46,7 +50,7 @@ def known_sum(sizes: list[int | None]) -> int | None:
     return sum(filter(None, sizes)) if sizes and None not in sizes else None
 
 
-def gpu_label(gpu: dict[str, Any], count: int) -> str:
+def gpu_label(gpu: GpuJson, count: int) -> str:
     if count == 1 and not gpu["index"]:
         return "GPU"
     return f"GPU{'?' if gpu['index'] is None else gpu['index']}"

@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-Reason = dict[str, str]
+from .types import ReasonJson
+
+Reason = ReasonJson
 
 SENTENCES = {
     "cpu-unreadable": "The kernel's memory cannot be read.",

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, TextIO
+from typing import TextIO
 
 from .figures import Figures, cpu_figures, gpu_figures, gpu_label, known_sum
+from .protocol import Json
 from .reasons import Reason, sentence
+from .types import GpuJson, HolderJson, MemoryJson, RecordJson
 from .units import UNKNOWN, duration, megabytes
 
 STEP_NAMES = {
@@ -18,7 +20,7 @@ STEP_NAMES = {
 }
 
 
-def _rows(record: dict[str, Any]) -> list[tuple[str, Figures, str]]:
+def _rows(record: RecordJson) -> list[tuple[str, Figures, str]]:
     rows = [("CPU", cpu_figures(record["cpu"]), "")]
     for gpu in record["gpus"]:
         mark = " (whole card)" if gpu["driver"]["scope"] == "card" else ""
@@ -36,7 +38,7 @@ def _columns(figures: Figures, *, grouped: bool) -> list[str]:
     ]
 
 
-def full(record: dict[str, Any]) -> str:
+def full(record: RecordJson) -> str:
     time = duration(record["seconds"])
     lines = [f"･ RAM:  △Consumed    △Peaked    Used Total | Exec time {time}"]
     for label, figures, mark in _rows(record):
@@ -47,7 +49,7 @@ def full(record: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def compact(record: dict[str, Any]) -> str:
+def compact(record: RecordJson) -> str:
     parts = [
         f"{label}: {'/'.join(_columns(figures, grouped=False))} MB{mark}"
         for label, figures, mark in _rows(record)
@@ -56,22 +58,22 @@ def compact(record: dict[str, Any]) -> str:
     return " | ".join([*parts, f"Time {time}", "(Consumed/Peaked/Used Total)"])
 
 
-def reasons_of(record: dict[str, Any]) -> list[Reason]:
-    memories = [record["cpu"]]
+def reasons_of(record: RecordJson) -> list[Reason]:
+    memories: list[MemoryJson] = [record["cpu"]]
     for gpu in record["gpus"]:
         memories += filter(None, [gpu["allocator"], gpu["driver"]])
     memories += filter(None, [record.get("workers")])
     return [memory["reason"] for memory in memories if memory["reason"]] + list(record["notes"])
 
 
-def _holder(holder: dict[str, Any]) -> str:
+def _holder(holder: HolderJson) -> str:
     names = ", ".join(filter(None, [holder["name"], holder["user"]]))
     # Whoever runs a program chooses its name.
     names = "".join(filter(str.isprintable, names))
     return f"process {holder['pid']}{f' ({names})' if names else ''} {megabytes(holder['used'])} MB"
 
 
-def out_of_memory(gpu: dict[str, Any], count: int) -> str:
+def out_of_memory(gpu: GpuJson, count: int) -> str:
     line = f"{gpu_label(gpu, count)} ran out of memory"
     if gpu["card_used"] is not None:
         line += f", with {megabytes(gpu['card_used'])} of {megabytes(gpu['capacity'])} MB in use"
@@ -84,7 +86,7 @@ def out_of_memory(gpu: dict[str, Any], count: int) -> str:
     return f"{line}. {others} `%cellmeter reclaim` frees caches and the traceback."
 
 
-def reclaim_report(steps: list[dict[str, Any]]) -> str:
+def reclaim_report(steps: list[Json]) -> str:
     columns = ["cpu", "gpu"] if any(step["gpu"] is not None for step in steps) else ["cpu"]
     total = {column: known_sum([step[column] for step in steps]) for column in columns}
     rows = [(STEP_NAMES.get(step["step"], step["step"]), step) for step in steps]
@@ -105,7 +107,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def print_record(
-    record: dict[str, Any], layout: str, reported: set[str], stream: TextIO | None
+    record: RecordJson, layout: str, reported: set[str], stream: TextIO | None
 ) -> None:
     """Print the figures, and each reason that is not yet among the `reported` codes."""
     lines = [compact(record) if layout == "compact" else full(record)]
@@ -114,7 +116,8 @@ def print_record(
         if why["code"] not in reported or why["code"] == "gpu-work-failed":
             reported.add(why["code"])
             lines.append(f"cellmeter: {sentence(why)}")
-    if died := ((record.get("workers") or {}).get("counts") or {}).get("died"):
+    counts = record["workers"]["counts"] if "workers" in record else None
+    if died := counts and counts["died"]:
         lines.append(f"cellmeter: {died} Dask worker{'s' * (died > 1)} died during the cell.")
     full_cards = [gpu for gpu in record["gpus"] if gpu.get("out_of_memory")]
     lines += [f"cellmeter: {out_of_memory(gpu, len(record['gpus']))}" for gpu in full_cards]

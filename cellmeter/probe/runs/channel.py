@@ -7,7 +7,7 @@ import threading
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
-from ..record.protocol import COMM_ID
+from ..record.protocol import COMM_ID, Json
 from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
@@ -19,7 +19,7 @@ encode = json.JSONEncoder(separators=(",", ":")).encode
 class Request(NamedTuple):
     """The message that the kernel is working on. Terminal IPython has none."""
 
-    header: dict[str, Any]
+    header: Json
     cell_id: str | None
     is_cell: bool
     source: str = ""
@@ -38,7 +38,7 @@ class Request(NamedTuple):
 class Channel:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._header: dict[str, Any] = {}
+        self._header: Json = {}
         # A run's two messages have the same parent, so it is packed once.
         self._parent: tuple[object, bytes] = (None, b"")
         self._announced: Request | None = None
@@ -76,7 +76,7 @@ class Channel:
     def traceback(self) -> Any:
         return kept_traceback(self._shell)
 
-    def announce(self, data: dict[str, Any]) -> None:
+    def announce(self, data: Json) -> None:
         self.send(encode(data), self.current_request())
 
     def send(self, data: str, request: Request) -> None:

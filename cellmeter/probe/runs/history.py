@@ -5,7 +5,10 @@ from __future__ import annotations
 import json
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from ..record.protocol import Json
+from ..record.types import RecordJson
 
 MAX_RUNS = 10_000
 
@@ -39,15 +42,15 @@ class History:
                 self._dismissed.add(entry.run)
                 cells.add(cell)
 
-    def last(self, first_run: int, last_run: int | None) -> dict[str, Any] | None:
+    def last(self, first_run: int, last_run: int | None) -> RecordJson | None:
         """The record that came last among those of the given runs."""
         for entry in reversed(self._entries.copy()):
             if entry.run >= first_run and (last_run is None or entry.run <= last_run):
-                record: dict[str, Any] = json.loads(entry.message)["record"]
+                record: RecordJson = json.loads(entry.message)["record"]
                 return record
         return None
 
-    def select(self, notebook: str | None, request: str | None) -> list[dict[str, Any]]:
+    def select(self, notebook: str | None, request: str | None) -> list[Json]:
         """Record messages, oldest first: those of one notebook or one request, if given."""
         return [
             {**json.loads(entry.message), "dismissed": entry.run in self._dismissed}

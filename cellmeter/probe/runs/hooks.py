@@ -12,7 +12,7 @@ from collections import deque
 from time import sleep  # by name, out of reach of a user's mocks
 from typing import Any, Callable
 
-from ..record.protocol import source_hash
+from ..record.protocol import Status, source_hash
 from ..record.reasons import log_once
 from .announcements import Announcements
 from .channel import Channel, Request
@@ -203,10 +203,14 @@ class Hooks:
         else:
             error = result.error_in_exec
         name = None if error is None else type(error).__name__
-        status = "ok" if name is None else "interrupted" if name in INTERRUPTIONS else "error"
+        status: Status = (
+            "ok" if name is None else "interrupted" if name in INTERRUPTIONS else "error"
+        )
         self._close(state.run, status, error, getattr(result, "execution_count", None))
 
-    def _close(self, run: Run, status: str, error: BaseException | None, count: int | None) -> None:
+    def _close(
+        self, run: Run, status: Status, error: BaseException | None, count: int | None
+    ) -> None:
         try:
             self._finish(run, status, error, count)
         except KeyboardInterrupt:
@@ -214,7 +218,7 @@ class Hooks:
             raise
 
     def _finish(
-        self, run: Run, status: str, error: BaseException | None, count: int | None
+        self, run: Run, status: Status, error: BaseException | None, count: int | None
     ) -> None:
         """May be repeated."""
         state = self._state

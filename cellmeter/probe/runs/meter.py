@@ -6,12 +6,15 @@ import gc
 import os
 import sys
 from time import monotonic, perf_counter, process_time  # by name, out of reach of a user's mocks
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..cpu.meter import CpuMeter, CpuTracker
 from ..cpu.sampler import Sampler
-from ..gpu.lazy_meter import LazyGpuMeter
+from ..gpu.lazy_meter import LazyGpuMeter, Tracker
+from ..options import OptionValues
+from ..record.protocol import Json, Measured, Snapshot
 from ..record.reasons import Reason
+from ..record.types import CpuJson, GpuJson
 
 if TYPE_CHECKING:
     from ..dask.tracker import WorkersTracker
@@ -31,25 +34,25 @@ class Meter:
         self.gpu = LazyGpuMeter()
         self.sampler = Sampler()
 
-    def snapshot(self) -> dict[str, Any]:
+    def snapshot(self) -> Snapshot:
         """The readings of this moment, shaped like a record's. Resets nothing."""
         gpus, notes = self.gpu.start(reset_peaks=False).finish()
         return {"cpu": self.cpu.start(reset_mark=False).finish(), "gpus": gpus, "notes": notes}
 
 
 class Measurement:
-    def __init__(self, meter: Meter, options: dict[str, Any], source: str) -> None:
+    def __init__(self, meter: Meter, options: OptionValues, source: str) -> None:
         self._meter = meter
         self.options = options
         self._source = source
-        self._trackers: tuple[CpuTracker, Any] | None = None
+        self._trackers: tuple[CpuTracker, Tracker] | None = None
         self._workers: WorkersTracker | None = None
         self._began = monotonic()
         self._times: tuple[float, float] | None = None
         self._wait_notes: list[Reason] | None = None
         self.start_clock()
 
-    def take_first_readings(self) -> dict[str, Any]:
+    def take_first_readings(self) -> tuple[CpuJson, list[GpuJson]]:
         for tracker in self._trackers or ():  # of an attempt that was interrupted
             self._meter.sampler.remove(tracker.sample)
         # The GPU goes first: starting its readers takes memory that is not the cell's.
@@ -64,7 +67,7 @@ class Measurement:
         for tracker in self._trackers:
             if tracker.needs_samples:
                 self._meter.sampler.add(tracker.sample)
-        return {"cpu": cpu.figures(), "gpus": gpu.first_figures()}
+        return cpu.figures(), gpu.first_figures()
 
     def _workers_tracker(self) -> WorkersTracker | None:
         if self._workers is None and "distributed" in sys.modules and self.options["daskWorkers"]:
@@ -73,7 +76,7 @@ class Measurement:
             self._workers = WorkersTracker(self._meter.cpu, self._began)
         return self._workers
 
-    def children_apart(self) -> dict[str, Any]:
+    def children_apart(self) -> Json:
         """For the watcher: the children that count as workers, and what they hold."""
         pids = self._meter.cpu.reader.apart
         if not pids or self._trackers is None:
@@ -84,7 +87,7 @@ class Measurement:
         self._cpu_started = _cpu_seconds()
         self._started = perf_counter()
 
-    def finish(self, error: BaseException | None = None) -> dict[str, Any]:
+    def finish(self, error: BaseException | None = None) -> Measured:
         """May be called again if it was interrupted: it waits, and stops the clock, only once."""
         if self._wait_notes is None:
             self._wait_notes = []
@@ -106,12 +109,15 @@ class Measurement:
         cpu_figures = cpu.finish()
         cpu_seconds += cpu.live_children_seconds
         gpus, notes = gpu.finish(error)
-        return {
+        measured: Measured = {
             "seconds": round(seconds, 6),
             "cpu_seconds": round(max(cpu_seconds, 0.0), 6),
             "cpu": cpu_figures,
             "gpus": gpus,
             "notes": self._wait_notes + notes,
-            **({"workers": workers} if workers else {}),
-            **({"pressure": cpu.pressure} if cpu.pressure else {}),
         }
+        if workers:
+            measured["workers"] = workers
+        if cpu.pressure:
+            measured["pressure"] = cpu.pressure
+        return measured

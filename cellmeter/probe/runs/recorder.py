@@ -8,8 +8,9 @@ import sys
 from time import time  # by name, so that a user's mock of it does not reach here
 from typing import TYPE_CHECKING, Any, Callable, TextIO
 
-from ..options import GUARDS, Options
-from ..record.protocol import RECORD_VERSION, source_hash
+from ..options import GUARDS, Options, OptionValues
+from ..record.protocol import RECORD_VERSION, RunIdentity, Status, source_hash
+from ..record.types import RecordJson, StartJson
 from ..system.limit import hub_limit
 from .channel import Channel, Request, encode
 from .history import Entry, History
@@ -25,7 +26,7 @@ class Run:
         self,
         request: Request,
         notebook: str | None,
-        identity: dict[str, Any],
+        identity: RunIdentity,
         measurement: Measurement,
     ) -> None:
         self.request = request
@@ -62,7 +63,7 @@ class Recorder:
         if not options["enabled"]:
             return None
         self.last_run = number = next(self._numbers)
-        identity = {
+        identity: RunIdentity = {
             "kernel": self.kernel_id,
             "run": number,
             "cell_id": cell_id,
@@ -74,7 +75,7 @@ class Recorder:
         notebook = self._options.notebook_of(request.client)
         return Run(request, notebook, identity, Measurement(self.meter, options, source))
 
-    def apply_determinism(self, options: dict[str, Any] | None) -> None:
+    def apply_determinism(self, options: OptionValues | None) -> None:
         """None gives the user's own values back."""
         everything = bool(options and options["enabled"] and options["deterministic"])
         cudnn = bool(options and options["enabled"] and options["deterministicCudnn"])
@@ -92,7 +93,7 @@ class Recorder:
         from ..seeding.seed import Seeding, seed_for_cell
 
         seed, mode = options["seed"], options["seedMode"]
-        run.identity.update(seed=seed, seed_mode=mode)
+        run.identity.update({"seed": seed, "seed_mode": mode})
         if run.seeding:
             run.seeding.end()
         run.seeding = Seeding(seed_for_cell(seed, mode, run.identity["source_hash"]))
@@ -104,8 +105,9 @@ class Recorder:
             return
         run.earlier_traceback = id(self._channel.traceback)
         self.reseed(run)
-        first = run.measurement.take_first_readings()
-        start = {**run.identity, **first, "printed": self._options.prints(run.request.client)}
+        cpu, gpus = run.measurement.take_first_readings()
+        printed = self._options.prints(run.request.client)
+        start: StartJson = {**run.identity, "cpu": cpu, "gpus": gpus, "printed": printed}
         guards = {name: run.measurement.options[name] for name in GUARDS}
         for_watcher = {"pid": os.getpid(), "hub_limit": hub_limit(), "options": guards}
         for_watcher.update(run.measurement.children_apart())
@@ -118,7 +120,9 @@ class Recorder:
         if self._options.has_logger and source.lstrip().startswith("%%capture"):
             run.stream = sys.stdout
 
-    def finish(self, run: Run, status: str, error: BaseException | None, count: int | None) -> None:
+    def finish(
+        self, run: Run, status: Status, error: BaseException | None, count: int | None
+    ) -> None:
         number, is_repeated, run.is_ending = run.identity["run"], run.is_ending, True
         try:
             if not (is_repeated and self._history.last(number, number)):
@@ -128,7 +132,7 @@ class Recorder:
                 action()
 
     def _record(
-        self, run: Run, status: str, error: BaseException | None, count: int | None
+        self, run: Run, status: Status, error: BaseException | None, count: int | None
     ) -> None:
         client = run.request.client
         # The cell may have changed them.
@@ -142,16 +146,7 @@ class Recorder:
         figures["notes"] += seed_notes
         if self._determinism:
             figures["notes"] += self._determinism.take_notes()
-        # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
-        traceback = self._channel.traceback
-        if traceback is not None and id(traceback) != run.earlier_traceback:
-            from ..memory.traceback_hint import probably_holds_memory
-
-            replaced_another = run.earlier_traceback != id(None)
-            holds = probably_holds_memory(traceback, figures, replaced_another=replaced_another)
-            figures["traceback_holds"] = holds
-            self.traceback_run = run.identity["run"] if holds else None
-        record = {
+        record: RecordJson = {
             "version": RECORD_VERSION,
             **run.identity,
             "execution_count": count,
@@ -160,6 +155,15 @@ class Recorder:
             "printed": self._options.prints(client),
             **figures,
         }
+        # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
+        traceback = self._channel.traceback
+        if traceback is not None and id(traceback) != run.earlier_traceback:
+            from ..memory.traceback_hint import probably_holds_memory
+
+            replaced_another = run.earlier_traceback != id(None)
+            holds = probably_holds_memory(traceback, figures, replaced_another=replaced_another)
+            record["traceback_holds"] = holds
+            self.traceback_run = run.identity["run"] if holds else None
         message = self._message("record", run, record)
         self._history.add(
             Entry(record["run"], run.request.id, run.notebook, record["cell_id"], message)
@@ -171,7 +175,7 @@ class Recorder:
             print_record(record, options["layout"], self._reported, run.stream)
 
     @staticmethod
-    def _message(kind: str, run: Run, body: dict[str, Any], **more: Any) -> str:
+    def _message(kind: str, run: Run, body: StartJson, **more: Any) -> str:
         if run.request.announcement:
             more["announcement"] = run.request.announcement.id
         return encode(

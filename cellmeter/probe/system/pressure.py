@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ..record.types import PressureJson
 from . import process
 from .limit import Cgroup, cgroups, hub_limit, machine_memory
 
@@ -28,11 +29,16 @@ class Pressure(NamedTuple):
         return self.used / self.limit
 
 
-def note_pressure(fullest: Pressure | None, now: Pressure) -> tuple[Pressure, dict[str, Any]]:
+def note_pressure(fullest: Pressure | None, now: Pressure) -> tuple[Pressure, PressureJson]:
     """The fullest reading so far, and a record's `pressure`."""
     if fullest is None or now.share > fullest.share:
         fullest = now
-    return fullest, {**fullest._asdict(), "last_share": round(now.share, 4)}
+    return fullest, {
+        "used": fullest.used,
+        "limit": fullest.limit,
+        "source": fullest.source,
+        "last_share": round(now.share, 4),
+    }
 
 
 def _cgroup_use(group: Cgroup) -> int | None:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ...probe.record.protocol import unread
 from ...probe.record.reasons import Reason, reason
+from ...probe.record.types import CpuJson
 from ..sampling.kernel_reader import Sample
 from .curve import Curve
 
 
 class CpuTrack:
     def __init__(self) -> None:
-        self._figures: dict[str, Any] = {
-            **dict.fromkeys(("start", "end", "peak", "reason", "limit", "limit_source")),
+        self._figures: CpuJson = {
+            **unread(None),
             "metric": "rss",
+            "limit": None,
+            "limit_source": None,
         }
         self._curve = Curve()
         self._mark: int | None = None
@@ -22,8 +24,8 @@ class CpuTrack:
         self._children_add: int | None = None
         self._most_children = 0
 
-    def begin_as_announced(self, cpu: dict[str, Any]) -> None:
-        self._figures.update(cpu, end=cpu["start"], peak=cpu["start"])
+    def begin_as_announced(self, cpu: CpuJson) -> None:
+        self._figures.update(cpu)
         self._mark_is_ours = cpu["exact"]
         if cpu["start"] is not None:
             self._curve.add(0, cpu["start"])
@@ -45,14 +47,16 @@ class CpuTrack:
         self._most_children = max(self._most_children, tree.children)
         self._curve.add(seconds, tree.used, spike)
         peak = max(figures["peak"] or 0, tree.used, spike)
-        figures.update(end=tree.used, peak=peak, mapped=tree.mapped, metric=sample.metric)
+        figures.update(
+            {"end": tree.used, "peak": peak, "mapped": tree.mapped, "metric": sample.metric}
+        )
         if sample.limit:
-            figures.update(limit=sample.limit.size, limit_source=sample.limit.source)
+            figures["limit"], figures["limit_source"] = sample.limit
         if tree.may_count_twice:
             figures["reason"] = reason("shared-pages-twice")
 
-    def figures(self, *, has_last_reading: bool, why_unread: Reason | None) -> dict[str, Any]:
-        figures = dict(self._figures)
+    def figures(self, *, has_last_reading: bool, why_unread: Reason | None) -> CpuJson:
+        figures = self._figures.copy()
         is_whole = None not in (figures["start"], figures["end"])
         if not is_whole:
             figures["reason"] = figures["reason"] or why_unread or reason("watched-late")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ...probe.record.protocol import Json
 from ..validation import Registration
 from .watched_run import Cell, WatchedRun
 
@@ -77,6 +78,6 @@ class FinishedRuns:
             self.cursor += 1
             entry.message, entry.cursor = changed, self.cursor
 
-    def after(self, cursor: int) -> list[tuple[int, dict[str, Any]]]:
+    def after(self, cursor: int) -> list[tuple[int, Json]]:
         """Each with its place in the order of starts."""
         return [(entry.order, entry.message) for entry in self._entries if entry.cursor > cursor]

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ...probe.record.protocol import unread
 from ...probe.record.reasons import reason
+from ...probe.record.types import DriverJson, GpuJson
 from ..sampling.cards import CardUse
 from .curve import Curve
 
 
 class DriverRow:
-    def __init__(self, card: dict[str, Any], driver: dict[str, Any]) -> None:
-        self.card: dict[str, Any] = {**card, "utilization": None, "allocator": None}
-        start = driver["start"]
-        self._driver = {**driver, "end": start, "peak": start, "exact": False}
+    def __init__(self, card: GpuJson) -> None:
+        self.card = card.copy()
+        self._driver: DriverJson = {**card["driver"], "exact": False}
         self._curve = Curve()
-        if start is not None:
+        if (start := card["driver"]["start"]) is not None:
             self._curve.add(0, start)
 
     def add(self, seconds: float, use: CardUse | None) -> None:
@@ -32,8 +31,8 @@ class DriverRow:
             driver["peak"] = max(driver["peak"] or 0, value)
             self._curve.add(seconds, value)
 
-    def figures(self) -> dict[str, Any]:
-        row = {**self.card, "driver": dict(self._driver)}
+    def figures(self) -> GpuJson:
+        row: GpuJson = {**self.card, "driver": self._driver.copy()}
         if len(self._curve.points) > 1:
             row["curve"] = list(self._curve.points)
         return row
@@ -44,8 +43,8 @@ class GpuTrack:
         self._rows: list[DriverRow] = []
         self._has_start = False
 
-    def begin_as_announced(self, gpus: list[dict[str, Any]]) -> None:
-        self._rows = [DriverRow(gpu, gpu["driver"]) for gpu in gpus]
+    def begin_as_announced(self, gpus: list[GpuJson]) -> None:
+        self._rows = [DriverRow(gpu) for gpu in gpus]
         self._has_start = True
 
     def begin_at(self, cards: dict[str, CardUse] | None) -> None:
@@ -61,23 +60,33 @@ class GpuTrack:
             new = [uuid for uuid, use in cards.items() if use.is_listed and uuid not in known]
             self._rows += [_new_row(uuid, cards, 0 if self._has_start else None) for uuid in new]
         for row in self._rows:
-            row.add(seconds, cards.get(row.card["uuid"]))
+            row.add(seconds, cards.get(row.card["uuid"] or ""))
 
-    def figures(self) -> list[dict[str, Any]]:
+    def figures(self) -> list[GpuJson]:
         return [row.figures() for row in self._rows]
 
 
 def _new_row(uuid: str, cards: dict[str, CardUse], start: int | None) -> DriverRow:
     use = cards[uuid]
-    card = {
-        # How the kernel's code numbers several cards cannot be seen from outside.
-        "index": 0 if len(cards) == 1 else None,
-        "uuid": uuid,
-        "name": use.name,
-        "capacity": use.reading.total,
-        "card_used": use.reading.used,
-    }
     why = None
     if start is None:
         why = reason("no-process-figures" if use.ours is None else "watched-late")
-    return DriverRow(card, {"start": start, "reason": why, "scope": "process"})
+    return DriverRow(
+        {
+            # How the kernel's code numbers several cards cannot be seen from outside.
+            "index": 0 if len(cards) == 1 else None,
+            "uuid": uuid,
+            "name": use.name,
+            "capacity": use.reading.total,
+            "card_used": use.reading.used,
+            "utilization": None,
+            "allocator": None,
+            "driver": {
+                **unread(why),
+                "start": start,
+                "end": start,
+                "peak": start,
+                "scope": "process",
+            },
+        }
+    )

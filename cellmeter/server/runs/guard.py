@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ...probe.options import OptionValues
+from ...probe.record.types import GuardJson
 from ...probe.record.units import MB
 from ..sampling.kernel_reader import Sample
 
@@ -12,7 +12,7 @@ LEAST_GROWTH = 16 * MB
 
 
 class Guard:
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: OptionValues) -> None:
         self.options = options
         self._lowest: int | None = None
 
@@ -23,7 +23,7 @@ class Guard:
     def is_set(self) -> bool:
         return bool(self.options["guardPercent"] or self.options["guardMegabytes"])
 
-    def check(self, sample: Sample) -> dict[str, Any] | None:
+    def check(self, sample: Sample) -> GuardJson | None:
         """The record's `guard`, if this sample is past a threshold and the run has grown."""
         held = sample.tree.unreclaimable
         # An estimate is a lower bound, so its dip would pass for growth afterwards.

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 import os
-from typing import Any, Callable, Protocol
+from typing import Callable, Protocol
 
 from ...probe.options import DEFAULTS
-from ...probe.record.protocol import COMM_ID, source_hash
+from ...probe.record.protocol import COMM_ID, Json, RunIdentity, source_hash
 from ...probe.record.reasons import Reason, reason
+from ...probe.record.types import DeathJson, GuardJson
 from ..iopub import Message
 from ..sampling.cards import CardUse
 from ..sampling.kernel_reader import Sample
@@ -33,7 +34,7 @@ class Kernel(Protocol):
     @property
     def is_stopping(self) -> bool: ...
 
-    def interrupt(self, guarded: dict[str, Any]) -> None: ...
+    def interrupt(self, guarded: GuardJson) -> None: ...
 
     def check_for_death(self) -> None: ...
 
@@ -90,7 +91,7 @@ class Joiner:
             for request in self._requests.values():
                 request.was_interrupted = True
 
-    def note_death(self, death: dict[str, Any], alive_at: float) -> None:
+    def note_death(self, death: DeathJson, alive_at: float) -> None:
         for run in self.runs.values():
             if run.has_ended:
                 run.finish(None)
@@ -142,7 +143,7 @@ class Joiner:
         self.runs.pop(request_id, None)
         self._set_pace()
 
-    def _on_input(self, request: Execution, content: dict[str, Any]) -> None:
+    def _on_input(self, request: Execution, content: Json) -> None:
         # A shell runs one cell at a time, so an earlier one's end was lost, as in a flood.
         for earlier in list(self._requests.values()):
             is_cell = earlier.source_hash or earlier.id in self.runs
@@ -161,7 +162,7 @@ class Joiner:
         is_wanted = client.options["enabled"] if client else not self._kernel.is_python
         if not is_wanted or request.source_hash is None or request.id in self.runs:
             return
-        identity = {
+        identity: RunIdentity = {
             "kernel": self.id,
             "run": next(self._numbers),
             "cell_id": None,
@@ -169,7 +170,6 @@ class Joiner:
             "started": round(request.started, 6),
             "seed": None,
             "seed_mode": None,
-            "printed": False,
         }
         notebook, options = (client.notebook, client.options) if client else (None, DEFAULTS)
         run = WatchedRun(request, notebook, identity, options)
@@ -193,7 +193,7 @@ class Joiner:
         elif data.get("type") == "start":
             self._on_start(self._request_of(message), data)
 
-    def _on_start(self, request: Execution, data: dict[str, Any]) -> None:
+    def _on_start(self, request: Execution, data: Json) -> None:
         try:
             start = read_start_message(data)
         except InvalidError:

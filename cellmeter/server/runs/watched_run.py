@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import itertools
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...probe.record.protocol import RECORD_VERSION
+from ...probe.options import OptionValues
+from ...probe.record.protocol import RECORD_VERSION, Json, RunIdentity, Status
 from ...probe.record.reasons import Reason
+from ...probe.record.types import DeathJson, GuardJson, PressureJson, RecordJson
 from ...probe.system.pressure import Pressure, note_pressure
 from ..sampling.kernel_reader import Sample
 from ..sampling.sampler import Rest
@@ -25,7 +27,7 @@ _orders = itertools.count(1)
 class Execution:
     """An `execute_request` that the kernel is working on."""
 
-    def __init__(self, header: dict[str, Any], sent: float | None) -> None:
+    def __init__(self, header: Json, sent: float | None) -> None:
         self.id: str = header["msg_id"]
         self.session = header.get("session")
         # None for the main shell.
@@ -52,29 +54,29 @@ class WatchedRun:
         self,
         request: Execution,
         notebook: str | None,
-        identity: dict[str, Any],
-        options: dict[str, Any],
+        identity: RunIdentity,
+        options: OptionValues,
     ) -> None:
         self.order = next(_orders)
         self.request = request
         self.notebook = notebook
         self.identity = identity
-        self.by_probe = False
+        self.by_probe = self._is_printed = False
         self.cpu = CpuTrack()
         self.gpus = GpuTrack()
         self.guard = Guard(options)
-        self.guarded: dict[str, Any] | None = None
+        self.guarded: GuardJson | None = None
         self.why_unread: Reason | None = None
         self.awaits_start = False
         self.was_sampled = False
         self.is_finished = False
         self.began = self.seen_alive = request.began
         self._seconds: float | None = None
-        self._death: dict[str, Any] | None = None
+        self._death: DeathJson | None = None
         self._start: Sample | None = None
         self._end: Sample | None = None
         self._fullest: Pressure | None = None
-        self._pressure: dict[str, Any] | None = None
+        self._pressure: PressureJson | None = None
 
     @property
     def cell(self) -> Cell:
@@ -86,7 +88,7 @@ class WatchedRun:
         return self._seconds is not None
 
     def begin_as_announced(self, start: StartMessage) -> None:
-        self.by_probe = True
+        self.by_probe, self._is_printed = True, start.is_printed
         self.began = self.seen_alive = time.monotonic()
         cpu = start.cpu
         self.cpu.begin_as_announced(cpu)
@@ -126,11 +128,11 @@ class WatchedRun:
             self.add(last)
         self._end, self.is_finished = last, True
 
-    def die(self, death: dict[str, Any]) -> None:
+    def die(self, death: DeathJson) -> None:
         self._seconds = self.seen_alive - self.began
         self._death, self.is_finished = death, True
 
-    def _status(self) -> str:
+    def _status(self) -> Status:
         request = self.request
         if self._death:
             return "died"
@@ -144,11 +146,12 @@ class WatchedRun:
         first, last = (each.cpu_seconds if each else None for each in (self._start, self._end))
         return None if first is None or last is None else round(max(last - first, 0), 6)
 
-    def message(self) -> dict[str, Any]:
+    def message(self) -> Json:
         seconds = time.monotonic() - self.began if self._seconds is None else self._seconds
-        record = {
+        record: RecordJson = {
             "version": RECORD_VERSION,
             **self.identity,
+            "printed": self._is_printed,
             "execution_count": self.request.execution_count,
             "status": self._status(),
             "error": (self.request.error or None) if self.is_finished else None,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import signal
 import sys
 import time
-from typing import Any
 
+from ...probe.record.types import DeathJson
 from ...probe.system.limit import Cgroup
 from ...probe.system.process import field
 
@@ -45,7 +45,7 @@ class KillCounter:
         return before is not None and now is not None and now > before
 
 
-def describe_death(code: int | None, kills: KillCounter | None, *, wrapped: bool) -> dict[str, Any]:
+def describe_death(code: int | None, kills: KillCounter | None, *, wrapped: bool) -> DeathJson:
     """`code` is the launched process's, as `subprocess` gives it."""
     if wrapped and code is not None and 128 < code < 160 and sys.platform != "win32":
         code = 128 - code  # how a shell passes on the signal that ended its command

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from typing import Any
 
+from ...record.types import HolderJson
 from ...system import process
 from ...system.descendants import descendants
 
@@ -25,7 +25,7 @@ def _shares_ids_with_host() -> bool:
 
 def holders(
     processes: dict[int, int | None] | None, *, has_context: bool, has_been_listed: bool
-) -> list[dict[str, Any]] | None:
+) -> list[HolderJson] | None:
     """Largest first. None if the kernel's own processes might be among them."""
     children = descendants(os.getpid())
     if processes is None or (has_context and os.getpid() not in processes):
@@ -35,7 +35,7 @@ def holders(
         return None
     own = {os.getpid(), *children} if ids_are_ours else set()
     others = sorted(processes.keys() - own, key=lambda pid: (-(processes[pid] or 0), pid))
-    found = []
+    found: list[HolderJson] = []
     for pid in others[:MAX_HOLDERS]:
         name, user = _name_and_user(pid) if ids_are_ours else (None, None)
         found.append({"pid": pid, "used": processes[pid], "name": name, "user": user})
