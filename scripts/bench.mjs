@@ -29,6 +29,7 @@ const AGAINST_PEERS = {
 
 const OTHERS = {
   watcher: python('watcher'),
+  framing: python('framing'),
   workers(args) {
     ensureKernelEnvironments();
     python('workers')(args);

@@ -110,7 +110,7 @@ class Listener:
         request = self._unpack(signed[1].bytes)
         if request.get("msg_type") not in REQUESTS:
             return None
-        # `Session.deserialize` takes several times as long, which shows in a short cell.
+        # `Session.deserialize` takes several times as long: see benchmarks/framing.py.
         expected = self._sign([frame.bytes for frame in signed])
         if expected and not hmac.compare_digest(signature.bytes, expected):
             raise ValueError("The signature is wrong.")

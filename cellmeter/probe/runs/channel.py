@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import threading
-from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from ..record.protocol import COMM_ID, Json
@@ -38,9 +37,6 @@ class Request(NamedTuple):
 class Channel:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
-        self._header: Json = {}
-        # A run's two messages have the same parent, so it is packed once.
-        self._parent: tuple[object, bytes] = (None, b"")
         self._announced: Request | None = None
 
     @property
@@ -106,14 +102,9 @@ class Channel:
         sent.acquire(timeout=FLUSH_TIMEOUT)
 
     def _frames(self, data: str, request: Request) -> list[bytes]:
-        """What `session.send` would send. It rebuilds more, which shows in a short cell."""
         session = self._kernel.session
-        self._header = self._header or session.msg_header("comm_msg")
-        date = datetime.now(timezone.utc).isoformat().replace("+00:00", "Z")
-        header = session.pack({**self._header, "msg_id": session.msg_id, "date": date})
-        parent = self._parent
-        if parent[0] is not request.header:
-            parent = self._parent = (request.header, session.pack(request.header))
+        # The history keeps `data` as text, so it is not packed a second time.
         content = f'{{"comm_id":"{COMM_ID}","data":{data}}}'.encode()
-        parts = [header, parent[1], session.none, content]
-        return [b"comm_msg", b"<IDS|MSG>", session.sign(parts), *parts]
+        message = session.msg("comm_msg", content, parent=request.header)
+        frames: list[bytes] = session.serialize(message, ident=b"comm_msg")
+        return frames
