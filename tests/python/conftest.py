@@ -3,6 +3,22 @@
 import pytest
 from support.kernel import Kernel
 
+STARTS_A_PROCESS = {"start_kernel", "start_metered", "server", "workspace"}
+MANY_CELLS = (
+    "properties/",
+    "test_faults.py",
+    "test_reclaim.py",
+    "test_soak.py",
+    "test_variables.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if STARTS_A_PROCESS & set(item.fixturenames) or any(n in item.nodeid for n in MANY_CELLS):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def shared_kernel():

@@ -1,4 +1,3 @@
-import itertools
 import threading
 
 import pytest
@@ -9,21 +8,17 @@ from cellmeter.probe.cpu.sampler import IDLE, Sampler
 
 
 class WatchedLock:
-    """Notes the sampler's pauses, and skips them."""
+    """Skips the sampler's pauses, and tells when it parks."""
 
     def __init__(self, lock):
         self._lock = lock
         self.locked, self.release = lock.locked, lock.release
-        self.pauses = []
         self.parked = threading.Event()
 
     def acquire(self, timeout):
         if timeout < 0:
             self.parked.set()
-            return self._lock.acquire()
-        if self.locked():
-            self.pauses.append(timeout)
-        return self._lock.acquire(timeout=0.0001)
+        return self._lock.acquire(timeout=min(timeout, 0.0001))
 
 
 @pytest.fixture
@@ -53,56 +48,59 @@ def test_one_thread_parks_between_runs_and_wakes_for_the_next(sampler):
     assert [thread.name for thread in set(threading.enumerate()) - before] == ["cellmeter"]
 
 
-def test_it_backs_off_from_10_to_250_ms_in_each_run(sampler, monkeypatch):
-    monkeypatch.setattr(sampler_module, "thread_time", lambda: 0)
-    for _ in range(2):
-        take_samples(sampler, 60)
-        assert sampler._quiet.parked.wait(TIMEOUT)
-        pauses, sampler._quiet.pauses = sampler._quiet.pauses, []
-        assert (pauses[0], pauses[-1]) == (0.01, 0.25)
-        assert pauses == sorted(pauses)
+class Timeline:
+    """A run of the sampler against a made-up clock, in which each sample has a cost."""
+
+    def __init__(self, monkeypatch, *, cost=0.0, outcome=None, is_computing=False):
+        self.now = self.spent = 0.0
+        self.samples = []
+        self._cost, self._outcome = cost, outcome
+        monkeypatch.setattr(sampler_module, "thread_time", lambda: self.spent)
+        monkeypatch.setattr(sampler_module, "process_time", lambda: self.now * is_computing)
+
+    def run(self, seconds):
+        self._seconds, sampler = seconds, Sampler()
+        sampler._quiet, sampler._jobs = self, [self._sample]
+        with pytest.raises(TimeoutError):
+            sampler._loop()
+        return self
+
+    def acquire(self, timeout):
+        self.now += timeout
+        if self.now > self._seconds:
+            raise TimeoutError
+        return False
+
+    def _sample(self):
+        self.samples.append(self.now)
+        self.spent += self._cost
+        self.now += self._cost
+        return self._outcome
 
 
-@pytest.mark.parametrize(("excused", "pause"), [(None, 100), (0.75, 25)])
-def test_a_costly_sample_earns_a_pause_unless_the_job_paces_it(
-    sampler, monkeypatch, excused, pause
-):
-    monkeypatch.setattr(sampler_module, "thread_time", itertools.count().__next__)
-    samples = threading.Semaphore(0)
-
-    def job():
-        samples.release()
-        return excused
-
-    sampler.add(job)
-    for _ in range(2):
-        assert samples.acquire(timeout=TIMEOUT)
-    sampler.remove(job)
-    assert sampler._quiet.pauses[-1] == pause
+def test_a_spike_is_seen_if_it_lasts_a_fifth_of_the_run_so_far_or_300_ms(monkeypatch):
+    samples = Timeline(monkeypatch).run(60).samples
+    for before, after in zip([0, *samples], samples):
+        assert after - before <= min(max(before / 5, 0.02), 0.3)
+    assert len(samples) < 300
 
 
-@pytest.mark.parametrize(
-    ("cpu_seconds", "outcomes", "pause"),
-    [(1, [IDLE], 0.08), (0, [IDLE], 0.011), (1, [None], 0.011), (1, [None, IDLE], 0.011)],
-)
-def test_it_stays_away_longer_from_running_code_only_with_nothing_to_read(
-    sampler, monkeypatch, cpu_seconds, outcomes, pause
-):
-    monkeypatch.setattr(sampler_module, "thread_time", lambda: 0)
-    monkeypatch.setattr(sampler_module, "process_time", itertools.count(step=cpu_seconds).__next__)
-    monkeypatch.setattr(sampler_module, "LAST_DELAY", 0.011)
-    samples = threading.Semaphore(0)
-    jobs = [lambda outcome=outcome: outcome for outcome in outcomes[:-1]]
-    jobs.append(lambda: samples.release() or outcomes[-1])
-    with sampler._sampling:  # each `add` sets the pause back, so none may follow a sample
-        for job in jobs:
-            sampler.add(job)
-    for _ in range(3):
-        assert samples.acquire(timeout=TIMEOUT)
-    last = sampler._quiet.pauses[-1]
-    for job in jobs:
-        sampler.remove(job)
-    assert last == pause
+@pytest.mark.parametrize("cost", [0.0001, 0.005, 0.1])
+def test_it_takes_no_more_than_a_hundredth_of_a_core(monkeypatch, cost):
+    timeline = Timeline(monkeypatch, cost=cost).run(60)
+    assert 0 < timeline.spent <= 0.6 + cost
+
+
+def test_work_that_a_job_paces_itself_does_not_hold_up_the_samples(monkeypatch):
+    assert len(Timeline(monkeypatch, cost=0.1, outcome=0.1).run(60).samples) > 150
+
+
+def test_it_seldom_takes_the_gil_from_running_code_with_nothing_to_read(monkeypatch):
+    def count(**case):
+        return len(Timeline(monkeypatch, **case).run(0.5).samples)
+
+    assert count(outcome=IDLE, is_computing=True) < 8
+    assert count(outcome=IDLE) == count(is_computing=True) > 15
 
 
 def test_a_failing_job_does_not_stop_the_others(sampler):
