@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from ..record.reasons import Reason, describe, reason
 from ..record.types import GpuJson
@@ -12,21 +12,9 @@ from .other_makes import may_have_other_gpu
 
 if TYPE_CHECKING:
     from .meter import GpuMeter
+    from .tracker import GpuTracker
 
 FRAMEWORKS = ("torch", "jax", "tensorflow")
-
-
-class Tracker(Protocol):
-    """Follows the GPUs through one run."""
-
-    needs_samples: bool
-
-    def sample(self) -> None: ...
-
-    def first_figures(self) -> list[GpuJson]: ...
-
-    def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
-        """`error` is what the run failed with."""
 
 
 class LazyGpuMeter:
@@ -56,35 +44,31 @@ class LazyGpuMeter:
             return [reason("driver-failed", describe(error))]
         return [reason("gpu-work-failed", failure)] if failure else []
 
-    def start(self, *, reset_peaks: bool, source: str = "") -> Tracker:
-        try:
-            meter = self.meter
-            if meter is None:
-                return LateTracker(self, source)
-            from .tracker import GpuTracker
-
-            if reset_peaks:
-                meter.reset_peaks()
-            return GpuTracker(meter, meter.read(), source)
-        except Exception as error:
-            return LateTracker(self, source, reason("driver-failed", describe(error)))
+    def start(self, *, reset_peaks: bool, source: str = "") -> LazyGpuTracker:
+        return LazyGpuTracker(self, source, reset_peaks=reset_peaks)
 
 
-class LateTracker:
-    """For a run that began with no GPU in sight, and may yet import a framework."""
+class LazyGpuTracker:
+    """Follows a run, which may begin with no GPU in sight and yet import a framework."""
 
-    def __init__(self, lazy: LazyGpuMeter, source: str, failure: Reason | None = None) -> None:
+    def __init__(self, lazy: LazyGpuMeter, source: str, *, reset_peaks: bool) -> None:
         self._lazy = lazy
         self._source = source
-        self._failure = failure
-        self._tracker: Tracker | None = None
-        self.needs_samples = failure is None and may_have_other_gpu()
+        self._tracker: GpuTracker | None = None
+        self._failure: Reason | None = None
+        try:
+            if reset_peaks and lazy.meter:
+                lazy.meter.reset_peaks()
+            tracker = self._started(is_late=False)
+            self.needs_samples = tracker.needs_samples if tracker else may_have_other_gpu()
+        except Exception as error:
+            self._failure, self.needs_samples = reason("driver-failed", describe(error)), False
 
-    def _started(self) -> Tracker | None:
+    def _started(self, *, is_late: bool = True) -> GpuTracker | None:
         if self._tracker is None and (meter := self._lazy.meter):
             from .tracker import GpuTracker
 
-            self._tracker = GpuTracker(meter, None, self._source)
+            self._tracker = GpuTracker(meter, None if is_late else meter.read(), self._source)
         return self._tracker
 
     def sample(self) -> None:
@@ -92,9 +76,10 @@ class LateTracker:
             tracker.sample()
 
     def first_figures(self) -> list[GpuJson]:
-        return []
+        return self._tracker.first_figures() if self._tracker else []
 
     def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
+        """`error` is what the run failed with."""
         if self._failure:
             return [], [self._failure]
         try:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..cpu.meter import CpuMeter, CpuTracker
 from ..cpu.sampler import Sampler
-from ..gpu.lazy_meter import LazyGpuMeter, Tracker
+from ..gpu.lazy_meter import LazyGpuMeter, LazyGpuTracker
 from ..options import OptionValues
 from ..record.protocol import Json, Measured, Snapshot
 from ..record.reasons import Reason
@@ -45,7 +45,7 @@ class Measurement:
         self._meter = meter
         self.options = options
         self._source = source
-        self._trackers: tuple[CpuTracker, Tracker] | None = None
+        self._trackers: tuple[CpuTracker, LazyGpuTracker] | None = None
         self._workers: WorkersTracker | None = None
         self._began = monotonic()
         self._times: tuple[float, float] | None = None

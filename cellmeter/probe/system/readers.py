@@ -23,14 +23,10 @@ class PsutilReader:
         return False
 
 
-def own_reader() -> ProcessReader:
-    return LinuxReader() if sys.platform == "linux" else reader_for(os.getpid())
-
-
 def reader_for(pid: int) -> ProcessReader:
     platform: str = sys.platform
     if platform == "linux":
-        return LinuxReader(pid)
+        return LinuxReader("self" if pid == os.getpid() else pid)
     if platform == "darwin":
         from .macos import MacReader
 

@@ -6,7 +6,7 @@ import os
 import sys
 
 from .process import is_childless
-from .readers import own_reader, reader_for
+from .readers import reader_for
 from .tree_reading import TreeReading, TreeTally
 
 
@@ -16,7 +16,7 @@ class TreeReader:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._is_own = pid == os.getpid()
-        self._reader = own_reader() if self._is_own else reader_for(pid)
+        self._reader = reader_for(pid)
         self._tally: TreeTally | None = None
         self.metric = self._reader.metric
         # The pids of descendants that are counted elsewhere, each with its own descendants.
