@@ -88,7 +88,7 @@ class Probe:
             shell.register_magic_function(cellmeter, "line")
 
     def call(self, request: Json) -> Json:
-        """Carry out `request["op"]`. Never raises: a failure is the reply's `error`."""
+        """Carry out `request["op"]`. A failure is the reply's `error`. An interrupt is raised."""
         reply: Json = {
             "protocol": PROTOCOL,
             "features": list(self._operations),

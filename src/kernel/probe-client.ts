@@ -136,14 +136,18 @@ export class ProbeClient implements IDisposable {
       return;
     }
     this._failure = stringOrNull(reply.error);
-    this._codeOptions = pickOptions(reply.code_options);
+    if (this._failure === null) {
+      this._codeOptions = pickOptions(reply.code_options);
+    }
     this._stateChanged.emit();
     if (catchUp) {
       this._onRecords(readHistory(reply.runs));
       // The kernel is through with these, even if their last messages were lost.
       this._log.close(ahead);
     }
-    this._setTracebackRun(numberOrNull(reply.traceback_run));
+    if (this._failure === null) {
+      this._setTracebackRun(numberOrNull(reply.traceback_run));
+    }
   }
 
   private _setTracebackRun(run: number | null): void {

@@ -8,6 +8,16 @@ import { partOf } from './messages';
 
 const ABORT_PAUSE_MS = 50;
 const APART_TIMEOUT_MS = 10_000;
+const INTERRUPTED_TRIES = 3;
+// An interrupt that hits one of these was meant for a cell, and asking twice does no harm.
+const REPEATABLE = new Set<unknown>([
+  'configure',
+  'dismiss',
+  'hello',
+  'history',
+  'leave',
+  'reset'
+]);
 
 /** Whether a status says that the kernel's process is gone. */
 export function hasEnded(status: Kernel.Status): boolean {
@@ -73,17 +83,27 @@ export class ProbeLink implements IDisposable {
    */
   async call(request: () => JsonObject): Promise<JsonObject | null> {
     const life = this._life;
+    let interrupts = 0;
     for (let tries = 0; !this._isDisposed && life === this._life; tries++) {
       const bundle = this._hasProbe ? '' : this._sources.bundle;
       const sources = { bootstrap: this._sources.bootstrap, bundle };
-      const reply = await sendToProbe(this._kernel, sources, request());
+      const sent = request();
+      const reply = await sendToProbe(this._kernel, sources, sent);
       if (this._isDisposed || life !== this._life || reply === null) {
         break;
       }
       if (reply !== ABORTED) {
-        this._kernelId = stringOrNull(reply.kernel);
-        this._hasProbe = this._kernelId !== null;
-        return reply;
+        // A request that failed on its way names no probe, which does not make it another.
+        const id = stringOrNull(reply.kernel);
+        this._kernelId = id ?? this._kernelId;
+        this._hasProbe = id !== null;
+        const isRepeated =
+          stringOrNull(reply.error)?.startsWith('KeyboardInterrupt') &&
+          REPEATABLE.has(sent.op) &&
+          ++interrupts < INTERRUPTED_TRIES;
+        if (!isRepeated) {
+          return reply;
+        }
       }
       if (tries > 0) {
         await new Promise(resolve => setTimeout(resolve, ABORT_PAUSE_MS));
