@@ -89,6 +89,9 @@ function sentences(trans: ITranslate): Record<string, string> {
     'start-unheard': trans.__(
       'The kernel ended before it had sent a first reading.'
     ),
+    'children-unread': trans.__(
+      'Child processes that could not be listed or read are not counted.'
+    ),
     'shared-pages-twice': trans.__(
       'This system does not tell which pages the kernel and its children share, so those may count twice.'
     ),

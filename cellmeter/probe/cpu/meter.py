@@ -85,6 +85,7 @@ class CpuTracker:
         self._most_children = start.children if start else 0
         self._children_moved = False
         self._may_count_twice = bool(start and start.may_count_twice)
+        self._uncounted = start.uncounted if start else ""
         self._fullest: Pressure | None = None
         self.pressure: PressureJson | None = None
         # Any cell may start a child.
@@ -136,6 +137,7 @@ class CpuTracker:
         self._peak = max(self._peak, now.used, self._own_peak)
         self._most_children = max(self._most_children, now.children)
         self._may_count_twice |= now.may_count_twice
+        self._uncounted = self._uncounted or now.uncounted
         if self._start is None or now.children_state != self._start.children_state:
             self._children_moved = True
         pressure = self._meter.pressure.read(now.unreclaimable)
@@ -178,6 +180,7 @@ class CpuTracker:
         if start and end:
             peak, exact = self._peak_of(start, end)
             why = reason("shared-pages-twice") if self._may_count_twice else None
+            why = reason("children-unread", self._uncounted) if self._uncounted else why
         else:
             peak, exact, why = self._peak, False, self._reason
         limit = self._meter.limits.read()

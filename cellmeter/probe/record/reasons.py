@@ -15,6 +15,7 @@ SENTENCES = {
         "This system does not tell which pages the kernel and its children share, "
         "so those may count twice."
     ),
+    "children-unread": "Child processes that could not be listed or read are not counted.",
     "no-nvml": "Run `%pip install nvidia-ml-py` in a cell to get the driver's figures.",
     "no-driver": "No NVIDIA driver was found, so there are no driver figures.",
     "driver-mismatch": "The NVIDIA driver does not match its library. A reboot usually mends that.",

@@ -6,6 +6,7 @@ import os
 import sys
 
 from .process import LinuxReader, ProcessReader, Reading
+from .tree_reading import Child
 
 
 class PsutilReader:
@@ -36,3 +37,22 @@ def reader_for(pid: int) -> ProcessReader:
 
         return WindowsReader(pid)
     return PsutilReader(pid)
+
+
+def read_child(pid: int) -> Child:
+    """Not for Linux. Raises if the process has gone, or is not ours to read."""
+    platform: str = sys.platform
+    if platform == "darwin":
+        from . import macos
+
+        return macos.read_child(pid)
+    if platform == "win32":
+        from . import windows
+
+        return windows.read_child(pid)
+    import psutil
+
+    child = psutil.Process(pid)
+    seconds = sum(child.cpu_times()[:4])
+    # psutil has no count of faults here, but a process that does not run takes no memory.
+    return Child(child.create_time(), child.memory_info().rss, seconds, seconds)

@@ -7,6 +7,19 @@ from typing import NamedTuple, Protocol
 from .process import Reading
 
 
+class Child(NamedTuple):
+    """A descendant, on a system other than Linux."""
+
+    # With the pid, this names one process.
+    started: float
+    # In bytes, and 0 once it has ended.
+    used: int
+    # Changes whenever it takes memory, even if it frees that at once.
+    faults: object
+    # Its CPU time, with that of the children that it has waited for.
+    seconds: float
+
+
 class TreeReading(NamedTuple):
     """Sizes are bytes."""
 
@@ -23,6 +36,8 @@ class TreeReading(NamedTuple):
     # Equal in two readings only if no descendant took or freed memory in between.
     children_state: object = ()
     may_count_twice: bool = False
+    # The error, if descendants could not be listed or one could not be read.
+    uncounted: str = ""
     # Above 0 for an estimate, which is a lower bound: the CPU time that a full reading would take.
     walk_seconds: float = 0.0
     # What the descendants that are set apart hold. It is not in `used`, but fills the same limits.
@@ -39,4 +54,4 @@ class TreeTally(Protocol):
     def add_children(
         self, own: Reading, apart: frozenset[int], *, may_estimate: bool
     ) -> TreeReading | None:
-        """None if there is no child."""
+        """May be None if there is no child."""

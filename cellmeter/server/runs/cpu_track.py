@@ -52,7 +52,9 @@ class CpuTrack:
         )
         if sample.limit:
             figures["limit"], figures["limit_source"] = sample.limit
-        if tree.may_count_twice:
+        if tree.uncounted:
+            figures["reason"] = reason("children-unread", tree.uncounted)
+        elif tree.may_count_twice:
             figures["reason"] = reason("shared-pages-twice")
 
     def figures(self, *, has_last_reading: bool, why_unread: Reason | None) -> CpuJson:

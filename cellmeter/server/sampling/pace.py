@@ -28,8 +28,10 @@ class Pace:
 
     @contextlib.contextmanager
     def spending(self, least_pause: float) -> Iterator[None]:
-        before = time.thread_time()
+        # Old Macs have no clock for one thread. That of the process charges a little too much.
+        cpu_time = getattr(time, "thread_time", None) or time.process_time
+        before = cpu_time()
         try:
             yield
         finally:
-            self.charge(time.thread_time() - before, least_pause)
+            self.charge(cpu_time() - before, least_pause)

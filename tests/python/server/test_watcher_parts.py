@@ -39,9 +39,10 @@ def test_a_span_without_a_reading_repeats_the_last_reading_and_not_its_spike():
 
 
 @pytest.mark.parametrize(("cost", "pause"), [(0.0001, 0.05), (0.02, 2)])
-def test_costly_work_is_done_less_often(monkeypatch, cost, pause):
+@pytest.mark.parametrize("cpu_clock", ["thread_time", "process_time"])  # old Macs lack the first
+def test_costly_work_is_done_less_often(monkeypatch, cost, pause, cpu_clock):
     times = iter([7, 7 + cost])
-    clock = SimpleNamespace(monotonic=lambda: 100, thread_time=lambda: next(times))
+    clock = SimpleNamespace(monotonic=lambda: 100, **{cpu_clock: lambda: next(times)})
     monkeypatch.setattr(pace, "time", clock)
     sampling = pace.Pace(0.01)
     with sampling.spending(0.05):
