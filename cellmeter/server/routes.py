@@ -16,10 +16,13 @@ from .validation import InvalidError, read_dismissed, read_registration
 from .watcher import Watcher
 
 PROTOCOL = 1
+# Room for the longest list of dismissed runs. Parsed, JSON can take 25 times its size.
+MAX_BODY_BYTES = 2**20
 
 T = TypeVar("T")
 
 
+@web.stream_request_body
 class KernelHandler(APIHandler):
     # Who may see a kernel may see its runs, and who may interrupt it may set its guard.
     auth_resource = "kernels"
@@ -28,6 +31,12 @@ class KernelHandler(APIHandler):
 
     def initialize(self, watcher: Watcher) -> None:
         self._watcher = watcher
+        self._body = bytearray()
+
+    def data_received(self, chunk: bytes) -> None:
+        # The rest is read and dropped, since a client that is cut off never sees the reply.
+        if len(self._body) <= MAX_BODY_BYTES:
+            self._body += chunk
 
     def watch_of(self, kernel_id: str) -> KernelWatch:
         watch = self._watcher.find(kernel_id)
@@ -37,8 +46,10 @@ class KernelHandler(APIHandler):
         return watch
 
     def body(self, read: Callable[[Any], T]) -> T:
+        if len(self._body) > MAX_BODY_BYTES:
+            raise web.HTTPError(413, f"The body is longer than {MAX_BODY_BYTES:,} bytes.")
         try:
-            return read(json.loads(self.request.body))
+            return read(json.loads(self._body))
         except InvalidError as error:
             raise web.HTTPError(400, str(error)) from error
         except (ValueError, RecursionError) as error:

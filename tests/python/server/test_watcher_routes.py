@@ -2,10 +2,15 @@
 
 import subprocess
 import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 
+import psutil
 import pytest
-from support import environment
+from support import MB, environment
 from support.server import Gate
+
+from cellmeter.server.validation import MAX_DISMISSED
 
 ROUTES = [
     ("GET", "runs", None, "read"),
@@ -51,6 +56,24 @@ def test_the_server_finds_no_route_without_authentication(server):
 )
 def test_a_bad_body_is_refused(server, shared_served, route, body):
     assert server.request("POST", f"{shared_served.path}/{route}", body)[0] == 400
+
+
+@pytest.mark.parametrize(("method", "route"), [route[:2] for route in ROUTES])
+def test_a_huge_body_is_not_kept(server, shared_served, method, route):
+    body = b"[" + b"{}," * 10 * MB + b"{}]"
+    process = psutil.Process(server.process.pid)
+    before = peak = process.memory_info().rss
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(server.request, method, f"{shared_served.path}/{route}", body)
+        while wait([reply], 0.001).not_done:
+            peak = max(peak, process.memory_info().rss)
+    assert reply.result()[0] == (413 if method == "POST" else 200)
+    assert peak - before < 15 * MB
+
+
+def test_the_longest_list_of_dismissed_runs_fits(server, shared_served):
+    runs = [{"kernel": str(uuid.uuid4()), "run": 10**6}] * MAX_DISMISSED
+    server.ask("POST", f"{shared_served.path}/dismissed", {"runs": runs})
 
 
 @pytest.mark.parametrize("after", ["-1", "x", "1.5", ""])
