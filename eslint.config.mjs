@@ -55,8 +55,7 @@ const LAYERS = [
       'cli-truncate',
       'commander',
       'string-width',
-      'systeminformation',
-      'write-file-atomic'
+      'systeminformation'
     ],
     never: ['lab', 'index', 'tokens']
   }),

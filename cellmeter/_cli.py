@@ -27,11 +27,11 @@ def main() -> int:
         return 2
     # This environment has Jupyter, whether or not it is activated.
     variables = {"CELLMETER_PYTHON": sys.executable, **os.environ}
-    if os.name == "posix":
+    if sys.platform != "win32":
         os.execve(command[0], command, variables)
     # Windows has no exec. Its console sends Ctrl-C to Node too, which decides when to end.
     signal.signal(signal.SIGINT, lambda *_: None)
-    return subprocess.call(command, env=variables)
+    return subprocess.call(command, env={**variables, "CELLMETER_LAUNCHER": str(os.getpid())})
 
 
 def _find_program() -> str:

@@ -15,6 +15,22 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+const WRITE_CAUSES: Record<string, string | undefined> = {
+  ENOENT: 'its folder does not exist',
+  ENOTDIR: 'its folder does not exist',
+  EACCES: 'permission denied',
+  EPERM: 'permission denied',
+  EROFS: 'the file system is read-only',
+  ENOSPC: 'the disk is full',
+  EDQUOT: 'the disk quota is used up',
+  EFBIG: 'it is over the limit on the size of a file (ulimit -f)'
+};
+
+export function cannotWriteText(what: string, error: unknown): string {
+  const { code = '' } = error as NodeJS.ErrnoException;
+  return `Cannot write ${what}: ${WRITE_CAUSES[code] ?? messageOf(error)}.`;
+}
+
 /** Prints the error, and gives the exit status that goes with it. */
 export function reportError(error: unknown): number {
   // A message may quote a file or a kernel, which must not steer the terminal.
@@ -25,20 +41,4 @@ export function reportError(error: unknown): number {
   );
   process.stderr.write(`cellmeter: ${line}\n`);
   return error instanceof CliError ? error.exitCode : 2;
-}
-
-/**
- * A reader that has left, as `head` does, is no failure. The command goes on,
- * so that a run is still saved and a verdict still sets the exit status.
- */
-export function ignoreClosedPipes(): void {
-  let hasFailed = false;
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && !hasFailed) {
-      hasFailed = true;
-      const status = reportError(`Cannot write the result: ${error.message}`);
-      process.once('exit', () => (process.exitCode = status));
-    }
-  });
-  process.stderr.on('error', () => undefined);
 }

@@ -8,7 +8,9 @@ import { addDiff } from './commands/diff';
 import { addDoctor } from './commands/doctor';
 import { addReport } from './commands/report';
 import { addRun } from './commands/run';
-import { ignoreClosedPipes, reportError } from './errors';
+import { reportError } from './errors';
+import { catchOutputErrors, writeResult } from './output/messages';
+import { endWithLauncher } from './signals';
 
 // Subcommands inherit the settings that are made before they are added.
 const program = new Command('cellmeter')
@@ -16,6 +18,7 @@ const program = new Command('cellmeter')
   .version(version)
   .exitOverride()
   .configureOutput({
+    writeOut: writeResult,
     outputError: text => reportError(text.replace(/^error: /, ''))
   })
   .addHelpText(
@@ -27,7 +30,8 @@ for (const add of [addRun, addReport, addDiff, addCheck, addDoctor]) {
   add(program);
 }
 
-ignoreClosedPipes();
+catchOutputErrors();
+endWithLauncher();
 try {
   await program.parseAsync();
 } catch (error) {

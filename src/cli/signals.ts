@@ -2,6 +2,8 @@ import { constants } from 'node:os';
 
 import { CliError } from './errors';
 
+const LAUNCHER_POLL_MS = 500;
+
 export interface IStopSignals {
   /** Aborted by the first signal, with the `CliError` to end on. */
   stop: AbortSignal;
@@ -22,4 +24,21 @@ export function catchStopSignals(): IStopSignals {
     );
   }
   return { stop: stop.signal, hurry: hurry.signal };
+}
+
+/** On Windows pip's script stays as this process's parent, and is the one that people kill. */
+export function endWithLauncher(): void {
+  const launcher = Number(process.env.CELLMETER_LAUNCHER);
+  delete process.env.CELLMETER_LAUNCHER;
+  if (launcher > 0) {
+    setInterval(() => {
+      try {
+        process.kill(launcher, 0);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code === 'ESRCH') {
+          process.exit(1);
+        }
+      }
+    }, LAUNCHER_POLL_MS).unref();
+  }
 }

@@ -102,6 +102,27 @@ def test_the_command_being_killed(workspace):
     assert workspace.output.read_text() == "earlier"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="The stand-in is built on Linux's prctl.")
+@pytest.mark.parametrize("killed", ["script", "node"])
+def test_the_command_being_killed_on_windows(workspace, killed):
+    stand_in = ROOT / "tests/support/windows"
+    workspace.script = [sys.executable, stand_in / "python.py", ROOT / "cellmeter/_cli.py"]
+    workspace.write(f"import subprocess; subprocess.Popen(['sleep', '600'])\n{STARTED}{FOREVER}")
+    command = workspace.start_run(NODE_OPTIONS=f"--import={(stand_in / 'node.mjs').as_uri()}")
+    command.wait_for((workspace.folder / "started").exists)
+    processes = command.family()
+    try:
+        (node,) = psutil.Process(command.process.pid).children()
+        assert node.cmdline()[1].endswith("cellmeter.mjs")
+        (node if killed == "node" else command.process).kill()
+        command.process.wait()
+        wait_for(lambda: not living(processes))
+    finally:
+        for process in living(processes):
+            process.kill()
+    assert list(workspace.temporary.glob("cellmeter-*")) == []
+
+
 def test_ctrl_c_before_the_first_cell(workspace):
     workspace.add_kernelspec("slow", ["sh", "-c", "touch started; sleep 600", "{connection_file}"])
     workspace.write("1")

@@ -57,6 +57,7 @@ class Workspace:
             "TMPDIR": str(self.temporary),
         }
         self.add_kernelspec("python3", IPYKERNEL)
+        self.script = SCRIPT
         self._started = []
 
     def add_kernelspec(self, name, argv, language="python"):
@@ -70,6 +71,10 @@ class Workspace:
         notebook = nbformat.v4.new_notebook(cells=cells, metadata=metadata)
         nbformat.write(notebook, self.input)
         return notebook
+
+    def limit_files(self, kilobytes):
+        """To the command, this is a disk that fills in the middle of a write."""
+        self.script = ["bash", "-c", f'ulimit -f {kilobytes}; exec "$@"', "-", *SCRIPT]
 
     def start(self, *arguments, **variables):
         self._started.append(Command(self, arguments, {**self.variables, **variables}))
@@ -100,7 +105,7 @@ class Command:
         self._out, self._err = (workspace.home / name for name in ("stdout", "stderr"))
         with self._out.open("wb") as out, self._err.open("wb") as err:
             self.process = subprocess.Popen(
-                [*SCRIPT, *map(str, arguments)],
+                [*workspace.script, *map(str, arguments)],
                 cwd=workspace.home,
                 env=environment(variables),
                 stdin=subprocess.DEVNULL,

@@ -6,6 +6,7 @@ import { startPrivateServer } from '../jupyter/private-server';
 import type { IServer } from '../jupyter/server';
 import { describeMachine, measureLoad } from '../machine';
 import { catchStopSignals } from '../signals';
+import { writeResult } from '../output/messages';
 import { counted } from '../output/wording';
 import { type IFinding, sectionText } from './findings';
 import {
@@ -22,7 +23,7 @@ export async function doctor(): Promise<void> {
   let problems = 0;
   const show: Show = (title, findings) => {
     problems += findings.filter(({ fix }) => fix).length;
-    process.stdout.write(sectionText(title, findings));
+    writeResult(sectionText(title, findings));
   };
 
   show('Machine', machineFindings(await describeMachine(await measureLoad())));
@@ -33,7 +34,7 @@ export async function doctor(): Promise<void> {
     await showKernels(show, stop);
   }
   const count = problems ? counted(problems, 'problem') : 'No problems';
-  process.stdout.write(`${count} found.\n`);
+  writeResult(`${count} found.\n`);
   process.exitCode = problems ? 1 : 0;
 }
 

@@ -35,9 +35,10 @@ async function startWith(
   const token = randomBytes(24).toString('hex');
   const { CELLMETER_PYTHON, ...env } = process.env;
   // Detached, it does not get the terminal's Ctrl-C: the command decides what ends when.
+  // Nor does Windows kill it along with this process, before it has ended the server.
   const keeper = spawn(python, [besideBundle('keeper.py')], {
     env,
-    detached: process.platform !== 'win32',
+    detached: true,
     windowsHide: true
   });
   const ended = new Promise(resolve =>

@@ -4,6 +4,7 @@ import { isObject } from '../../core/json';
 import { CliError } from '../errors';
 import { readText } from './file-text';
 import { parseExact, withoutNonFinite } from './json-numbers';
+import { isNestedPast, MAX_NESTING } from './nesting';
 
 const CELL_TYPES = ['code', 'markdown', 'raw'];
 /** A later one may add types of cell. */
@@ -23,6 +24,15 @@ export function readNotebookToRewrite(
 ): Record<'plain' | 'exact', INotebookContent> {
   const text = readText(path);
   const plain = notebookOf(text, path);
+  if (isNestedPast(MAX_NESTING, plain)) {
+    const at = plain.cells.findIndex(cell =>
+      isNestedPast(MAX_NESTING - 2, cell)
+    );
+    const where = at < 0 ? 'its metadata' : `entry ${at + 1} of its cells`;
+    throw new CliError(
+      `${path} could not be written back: ${where} is nested more than ${MAX_NESTING} levels deep.`
+    );
+  }
   return { plain, exact: withMetadata(parseExact(text) as INotebookContent) };
 }
 

@@ -20,6 +20,8 @@ from pathlib import Path
 PR_SET_CHILD_SUBREAPER = 36
 # A process inside a driver's call may not end even on SIGKILL.
 PATIENCE_SECONDS = 10
+# On Windows this process has no console, so each child would open a window.
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def main() -> None:
@@ -31,7 +33,7 @@ def main() -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with tempfile.TemporaryDirectory(prefix="cellmeter-") as runtime:
         command = [sys.executable, str(Path(__file__).with_name("private_server.py")), runtime]
-        server = subprocess.Popen(command, stdin=subprocess.PIPE)
+        server = subprocess.Popen(command, stdin=subprocess.PIPE, creationflags=NO_WINDOW)
         is_over = threading.Event()
         try:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
@@ -64,7 +66,8 @@ def wait_for_server(server: subprocess.Popen[bytes], is_over: threading.Event) -
 
 def end_all(server: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(server.pid)], capture_output=True)
+        command = ["taskkill", "/T", "/F", "/PID", str(server.pid)]
+        subprocess.run(command, capture_output=True, creationflags=NO_WINDOW)
         return
     deadline = time.monotonic() + PATIENCE_SECONDS
     # Again and again, since one may start another just before it is killed.

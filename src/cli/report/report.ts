@@ -1,5 +1,5 @@
 import { readMeasured } from '../notebook/measured-file';
-import { printResult, printWarning } from '../output/messages';
+import { printResult, printWarning, writeResult } from '../output/messages';
 import { rankingTable } from '../output/ranking-table';
 import { coloursFor, plainText } from '../output/terminal';
 import { type IReport, reportOf } from './content';
@@ -18,9 +18,9 @@ export function report(path: string, format: Format): void {
     case 'csv':
       return printData(csvReport(content.cells), content);
     case 'markdown':
-      return void process.stdout.write(markdownReport(content));
+      return writeResult(markdownReport(content));
     case 'html':
-      return void process.stdout.write(htmlReport(content));
+      return writeResult(htmlReport(content));
   }
 }
 
@@ -36,7 +36,7 @@ function printTable({ cells, facts, notes, conclusion }: IReport): void {
 
 /** Standard output is for a program, so the sentences go beside it. */
 function printData(data: string, { notes, conclusion }: IReport): void {
-  process.stdout.write(data);
+  writeResult(data);
   notes.forEach(printWarning);
   process.stderr.write(`${plainText(conclusion)}\n`);
 }

@@ -1,7 +1,10 @@
 // Turns a kernel's messages into cells' outputs, by nbclient's rules.
 import { isObject, type JsonObject, stringOrNull } from '../../core/json';
+import { isNestedPast, MAX_NESTING } from '../notebook/nesting';
 
 const LINE_BY_LINE = /^(text\/.*|application\/javascript|image\/svg\+xml)$/;
+/** Inside the notebook, its cells, a cell and its outputs. */
+const MAX_OUTPUT_NESTING = MAX_NESTING - 4;
 
 /** One for a whole run, since a cell can update what an earlier one displayed. */
 export class OutputRecorder {
@@ -95,6 +98,10 @@ function outputOf(type: string, content: JsonObject): JsonObject | null {
 }
 
 function bundleOf({ data, metadata }: JsonObject): JsonObject {
+  if (isNestedPast(MAX_OUTPUT_NESTING, { data, metadata })) {
+    const notice = 'cellmeter left out this output: it is nested too deeply.';
+    return { data: { 'text/plain': [notice] }, metadata: {} };
+  }
   const entries = Object.entries(isObject(data) ? data : {}).map(
     ([type, value]) => [type, LINE_BY_LINE.test(type) ? linesOf(value) : value]
   );

@@ -13,7 +13,7 @@ import {
   storedSeedOptions
 } from '../../core/stored';
 import { cellBudgetsOf } from '../check/cell-budgets';
-import { CliError } from '../errors';
+import { CliError, reportError } from '../errors';
 import { exitSoon, silenceKernelClient } from '../jupyter/client-noise';
 import { MeteredKernel } from '../jupyter/metered-kernel';
 import { chooseKernelspec, listKernelspecs } from '../jupyter/kernelspecs';
@@ -22,6 +22,7 @@ import { reachServer } from '../jupyter/remote-server';
 import type { IServer } from '../jupyter/server';
 import { describeMachine, measureLoad } from '../machine';
 import { readNotebookToRewrite } from '../notebook/notebook-file';
+import { printResult } from '../output/messages';
 import { rankingTable } from '../output/ranking-table';
 import { catchStopSignals } from '../signals';
 import { unlessAborted } from '../waiting';
@@ -54,21 +55,24 @@ export async function run(input: string, options: IRunOptions): Promise<void> {
   const seed = storedSeedOptions(plain.metadata[METADATA_KEY]);
   const job = new Job(input, notebook, seed, options);
   let failure: CliError | null;
+  let unsaved: CliError | null;
   try {
     failure = await job.execute();
     // Before the clean-up, which a kernel can hold up.
-    job.save(failure === null);
+    unsaved = job.save(failure === null);
   } finally {
     await job.close();
     exitSoon();
   }
   const ranking = rankingTable(measureNotebook(notebook).measured, {
     compact: options.compact,
-    limit: RANKED_CELLS
+    limit: unsaved ? undefined : RANKED_CELLS
   });
-  process.stdout.write(`${ranking || 'No cell was measured.'}\n`);
-  if (failure) {
-    throw failure;
+  printResult([ranking || 'No cell was measured.']);
+  for (const error of [failure, unsaved]) {
+    if (error) {
+      process.exitCode = reportError(error);
+    }
   }
 }
 
@@ -111,7 +115,8 @@ class Job {
     return failure;
   }
 
-  save(finished: boolean): void {
+  /** Gives why the output could not be written, or null. */
+  save(finished: boolean): CliError | null {
     const [first] = measureNotebook(this._notebook).measured;
     const kernel = first?.record.kernel ?? null;
     const info = {
@@ -125,8 +130,11 @@ class Job {
         'The notebook has data of a newer cellmeter, which stays in place of the machine and of whether this run finished.'
       );
     }
-    writeNotebook(this._options.output, this._notebook);
-    this._progress.note(`Wrote ${this._options.output}.`);
+    const error = writeNotebook(this._options.output, this._notebook);
+    if (!error) {
+      this._progress.note(`Wrote ${this._options.output}.`);
+    }
+    return error;
   }
 
   async close(): Promise<void> {

@@ -6,12 +6,15 @@ import os
 import random
 import re
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import nbformat
 import psutil
 import pytest
 from nbclient import NotebookClient
-from support import MB, TIMEOUT
+from support import MB, ROOT, TIMEOUT
 from support.command import Workspace, code, record_of, text_of
 from support.records import FORMATS, change
 
@@ -278,3 +281,98 @@ def test_numbers_stay_as_written(remote):
     assert repr(cell.metadata.n) == repr(stored)
     assert repr(cell.outputs[0].data["application/json"]["n"]) == repr(numbers)
     assert notebook.metadata.cellmeter.run.kernel == record_of(cell)["kernel"]
+
+
+def test_the_output_keeps_its_link_and_its_mode(remote):
+    target = remote.folder / "target.ipynb"
+    target.touch()
+    target.chmod(0o660)
+    remote.output.symlink_to(target)
+    remote.write("print(1)")
+    remote.run()
+    assert text_of(remote.read().cells[0]) == "1\n"
+    assert (remote.output.readlink(), target.stat().st_mode & 0o777) == (target, 0o660)
+    assert set(remote.folder.iterdir()) == {target, remote.input}
+
+
+def rescued(command):
+    file = Path(command.last_line.rpartition(" in ")[2])
+    assert file.parent.stat().st_mode & 0o777 == 0o700
+    return nbformat.read(file, nbformat.NO_CONVERT)
+
+
+def test_a_disk_that_fills_during_the_write(remote):
+    remote.output.write_text("earlier")
+    remote.write("print('y' * 300_000)", "1 / 0")
+    remote.limit_files(100)
+    command = remote.run(status=2)
+    assert remote.output.read_text() == "earlier"
+    assert list(remote.home.glob(".*")) == []
+    assert "Wrote" not in command.stderr
+    assert "raised ZeroDivisionError" in command.stderr
+    assert re.search(r"ulimit -f.*earlier file stays.*without the cells' out", command.last_line)
+    assert [record_of(cell)["status"] for cell in rescued(command).cells] == ["ok", "error"]
+
+
+def test_a_folder_that_is_gone_by_the_end(remote):
+    remote.output = remote.home / "gone/out.ipynb"
+    remote.output.parent.mkdir()
+    remote.write(f"import os; os.rmdir({str(remote.output.parent)!r}); print('kept')")
+    command = remote.run(status=2)
+    assert "its folder does not exist. The results are in" in command.last_line
+    assert text_of(rescued(command).cells[0]) == "kept\n"
+
+
+def test_with_nowhere_to_write_every_cell_is_printed(remote):
+    remote.write(*[f"cell_{at} = 1" for at in range(12)], padding="y" * 200_000)
+    remote.limit_files(100)
+    command = remote.run(status=2)
+    assert "only the printed figures are left" in command.last_line
+    assert command.stdout.count("cell_") == 12
+    assert not remote.output.exists()
+    assert list(remote.temporary.iterdir()) == []
+
+
+def test_a_disk_that_is_full_from_the_start(remote):
+    remote.write("1")
+    remote.limit_files(1)
+    (line,) = remote.run(status=2).stderr.splitlines()
+    assert "Cannot write" in line
+
+
+@pytest.mark.parametrize("form", ["table", "json", "csv", "markdown", "html"])
+def test_a_result_that_is_cut_short_is_a_failure(workspace, form):
+    notebook = nbformat.read(ROOT / "tests/fixtures/released/finished.ipynb", 4)
+    nbformat.write(notebook, workspace.input)
+    workspace.limit_files(4)
+    # Room for only the first few bytes.
+    workspace.script[2] = f"printf '%4090s'; {workspace.script[2]}"
+    command = workspace.start("report", workspace.input, "--format", form).finish(2)
+    assert "Cannot write the result: it is over the limit" in command.stderr
+
+
+@pytest.mark.parametrize("is_in_cell", [False, True])
+def test_deep_metadata_is_refused_before_the_run(remote, is_in_cell):
+    deep = {"deep": "HERE"}
+    remote.write("1", code("2", metadata=deep if is_in_cell else {}), **{} if is_in_cell else deep)
+    nested = "[" * 100_000 + "]" * 100_000
+    remote.input.write_text(remote.input.read_text().replace('"HERE"', nested))
+    (line,) = remote.run(status=2).stderr.splitlines()
+    assert f"{'entry 2 of its cells' if is_in_cell else 'its metadata'} is nested more" in line
+
+
+def test_two_runs_are_the_same_after_nbstripout_as_documented(remote):
+    (keys,) = re.findall("extrakeys '(.*)'", (ROOT / "docs/settings.md").read_text("utf-8"))
+    budgeted = code("import time; time.time()", metadata={"cellmeter": {"maxPeak": "2GB"}})
+    remote.write("1", budgeted, cellmeter={"version": 1, "seed": 42})
+    stripped = []
+    for _ in range(2):
+        remote.run()
+        strip = [sys.executable, "-m", "nbstripout", "--extra-keys", keys, remote.output]
+        subprocess.run(strip, check=True, cwd=remote.home)
+        stripped.append(remote.output.read_bytes())
+    assert stripped[0] == stripped[1]
+    notebook = remote.read()
+    assert notebook.metadata.cellmeter.seed == 42
+    assert notebook.cells[1].metadata.cellmeter.maxPeak == "2GB"
+    assert "has no records" in remote.start("report", remote.output).finish(2).last_line
