@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
 
+import type { ILimit } from '../diff/differences';
+import { CliError } from '../errors';
 import { percent } from './typed-options';
 
 export function addDiff(program: Command): void {
@@ -13,10 +15,18 @@ export function addDiff(program: Command): void {
       'exit with 1 if a figure grew by more than this, such as 20%',
       percent
     )
-    .action(
-      async (before: string, after: string, options: { failOver?: number }) => {
-        const { diff } = await import('../diff/diff');
-        process.exitCode = diff(before, after, options.failOver);
+    .option('--only-memory', 'judge memory, and not time')
+    .option('--only-whole', 'judge the whole notebook, and not single cells')
+    .action(async (before: string, after: string, limit: ILimit) => {
+      if (
+        limit.failOver === undefined &&
+        (limit.onlyMemory || limit.onlyWhole)
+      ) {
+        throw new CliError(
+          '--only-memory and --only-whole choose what --fail-over judges. Give that too, such as --fail-over 20%.'
+        );
       }
-    );
+      const { diff } = await import('../diff/diff');
+      process.exitCode = diff(before, after, limit);
+    });
 }

@@ -1,4 +1,9 @@
-import { diffNotebooks, type INotebookDiff, isUnknown } from './differences';
+import {
+  diffNotebooks,
+  type ILimit,
+  type INotebookDiff,
+  isUnknown
+} from './differences';
 import { type IFault, isFailure } from '../notebook/faults';
 import { readMeasured } from '../notebook/measured-file';
 import { printResult, printWarning } from '../output/messages';
@@ -9,13 +14,9 @@ import { conditionWarnings } from './conditions';
 import { diffGrid, isNews } from './diff-grid';
 
 /** Gives the exit status, which is 0 unless `failOver` asks for a verdict. */
-export function diff(
-  oldPath: string,
-  newPath: string,
-  failOver: number | undefined
-): number {
+export function diff(oldPath: string, newPath: string, limit: ILimit): number {
   const [before, after] = [oldPath, newPath].map(readMeasured);
-  const result = diffNotebooks(before.notebook, after.notebook, failOver);
+  const result = diffNotebooks(before.notebook, after.notebook, limit);
   conditionWarnings(before, after).forEach(printWarning);
   for (const { path, notebook, faults } of [before, after]) {
     for (const text of [...faults.map(faultText), ...printedNotes(notebook)]) {
@@ -23,14 +24,14 @@ export function diff(
     }
   }
   printResult([terminalTable(diffGrid(result)), '', tally(result)]);
-  if (failOver === undefined) {
+  if (limit.failOver === undefined) {
     return 0;
   }
   const [status, verdict] = verdictOf(
     result,
     before.faults,
     after.faults,
-    failOver
+    limit
   );
   printResult([coloursFor(process.stdout).bold(verdict)]);
   return status;
@@ -48,9 +49,11 @@ function verdictOf(
   { whole, compared }: INotebookDiff,
   oldFaults: IFault[],
   newFaults: IFault[],
-  failOver: number
+  { failOver, onlyMemory, onlyWhole }: ILimit
 ): [status: number, text: string] {
-  const all = [...whole, ...compared.flatMap(cell => cell.differences)];
+  const all = [...whole, ...compared.flatMap(cell => cell.differences)].filter(
+    difference => difference.isJudged
+  );
   const over = all.filter(difference => difference.isOver).length;
   if (over) {
     return [
@@ -61,7 +64,11 @@ function verdictOf(
   if (newFaults.some(isFailure)) {
     return [1, 'Failed: the new run did not go cleanly to its end.'];
   }
+  const judged = `no ${onlyMemory ? 'memory ' : ''}figure${onlyWhole ? ' of the whole' : ''}`;
   return oldFaults.length || newFaults.length || all.some(isUnknown)
     ? [2, 'Not passed: some figures are missing, and cannot be compared.']
-    : [0, `Passed: nothing grew by more than ${failOver}%.`];
+    : [
+        0,
+        `Passed: ${onlyMemory || onlyWhole ? judged : 'nothing'} grew by more than ${failOver}%.`
+      ];
 }

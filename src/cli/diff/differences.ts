@@ -29,6 +29,8 @@ export interface IDifference {
   after: IAmount;
   /** In percent, and infinite from nothing. Null is noise, or unknown. */
   growth: number | null;
+  /** Whether the verdict rests on it. */
+  isJudged: boolean;
   isOver: boolean;
 }
 
@@ -48,31 +50,46 @@ export interface INotebookDiff {
   removed: INotebookCell[];
 }
 
-/** `failOver` is the growth in percent beyond which a figure is over. */
+export interface ILimit {
+  /** The growth in percent beyond which a figure is over. */
+  failOver?: number;
+  onlyMemory?: boolean;
+  onlyWhole?: boolean;
+}
+
 export function diffNotebooks(
   before: IMeasuredNotebook,
   after: IMeasuredNotebook,
-  failOver = Infinity
+  { failOver, onlyMemory, onlyWhole }: ILimit = {}
 ): INotebookDiff {
   const usesGpu = [before, after].some(({ measured }) =>
     measured.some(({ record }) => record.gpus.length || gpuTrouble(record))
   );
-  const compare = (old: Amounts, now: Amounts) =>
+  const compare = (old: Amounts, now: Amounts, most?: number) =>
     FIGURES.filter(figure => usesGpu || figure !== 'gpu').map(figure =>
-      differenceOf(figure, old[figure], now[figure], failOver)
+      differenceOf(
+        figure,
+        old[figure],
+        now[figure],
+        onlyMemory && figure === 'time' ? undefined : most
+      )
     );
   const { pairs, added, removed } = pairCells(
     before.cells.filter(cell => !isSkipped(cell)),
     after.cells.filter(cell => !isSkipped(cell))
   );
   return {
-    whole: compare(wholeAmounts(before), wholeAmounts(after)),
+    whole: compare(wholeAmounts(before), wholeAmounts(after), failOver),
     compared: pairs.flatMap(([old, now]) =>
       old.record && now.record && !old.gap && !now.gap
         ? {
             before: old,
             after: now,
-            differences: compare(amountsOf(old.record), amountsOf(now.record))
+            differences: compare(
+              amountsOf(old.record),
+              amountsOf(now.record),
+              onlyWhole ? undefined : failOver
+            )
           }
         : []
     ),
@@ -118,7 +135,7 @@ function differenceOf(
   figure: Figure,
   before: IAmount,
   after: IAmount,
-  failOver: number
+  failOver = Infinity
 ): IDifference {
   const [old, now] = [before.value, after.value];
   let growth = null;
@@ -132,5 +149,12 @@ function differenceOf(
     growth = change === null ? null : ((now - old) * 100) / old;
   }
   const isOver = growth !== null && growth > failOver;
-  return { figure, before, after, growth, isOver };
+  return {
+    figure,
+    before,
+    after,
+    growth,
+    isJudged: failOver < Infinity,
+    isOver
+  };
 }

@@ -51,7 +51,7 @@ describe('diffNotebooks', () => {
   const run = (...records: Fields[]) =>
     measured(records.map((record, at) => measuredCell(at + 1, { record })));
   const changes = (before: Fields, after: Fields, failOver?: number) =>
-    diffNotebooks(run(before), run(after), failOver)
+    diffNotebooks(run(before), run(after), { failOver })
       .compared[0].differences.filter(({ growth }) => growth !== null)
       .map(({ figure, growth, isOver }) => [figure, growth, isOver]);
 
