@@ -80,7 +80,7 @@ describe('the command', () => {
     );
     expect(status).toBe(1);
     for (const finding of [
-      /OVER +CPU peak: ≥324 MB in cell 9 .* 200 MB/,
+      /OVER +CPU peak: ≥324 MB in cell 8 .* 200 MB/,
       /OVER +GPU peak: ≥812 MB in cell 3 .* 800 MB/,
       /OVER +Workers peak: 252 MB in cell 10 .* 100 MB/,
       /OVER +Total time: 0:00:16.307 .* 0:00:01.000/,

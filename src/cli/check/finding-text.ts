@@ -19,7 +19,7 @@ export function findingText(finding: IBudgetFinding): string {
 }
 
 function verdict(finding: IBudgetFinding): string {
-  const { position, name, outcome, value, peak } = finding;
+  const { position, name, outcome, value, peak, crossedIn } = finding;
   const text = name === 'maxTime' ? duration : budgetSize;
   const budget = `the budget of ${text(finding.budget)}`;
   if (outcome === 'no-record') {
@@ -43,7 +43,11 @@ function verdict(finding: IBudgetFinding): string {
       (peak.isWholeCard ? ' (the whole card, with other programs)' : '')
     : duration(value ?? 0);
   if (outcome === 'over') {
-    return `${figure} is ${text((value ?? 0) - finding.budget)} over ${budget}.`;
+    const cause =
+      crossedIn === null || crossedIn === peak?.position
+        ? ''
+        : ` Memory went over it in cell ${crossedIn}.`;
+    return `${figure} is ${text((value ?? 0) - finding.budget)} over ${budget}.${cause}`;
   }
   const caveat = peak?.isBound
     ? ' It is a lower bound, and may have missed a short spike.'

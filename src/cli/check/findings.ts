@@ -5,7 +5,7 @@ import type {
   IMeasuredNotebook,
   IRecordedCell
 } from '../notebook/measured-notebook';
-import { type IPeak, peaksOf } from '../notebook/peaks';
+import { cellThatCrossed, type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
 import type { IMachineGpu } from '../notebook/run-info';
 
@@ -26,6 +26,8 @@ export interface IBudgetFinding {
   /** Bytes or seconds. */
   value: number | null;
   peak: IPeak | null;
+  /** The cell in which memory went over the budget, which may be before the cell with the budget or the peak. */
+  crossedIn: number | null;
 }
 
 /** The notebook's budgets, then those of single cells, which are given by position. */
@@ -45,11 +47,11 @@ export function checkBudgets(
     peak => peak.bytes === null
   );
   return [
-    ...findings(cells, whole, null, hadGpu),
+    ...findings(cells, cells, whole, null, hadGpu),
     ...[...ofCells].flatMap(([position, budgets]) => {
       const cell = byPosition.get(position);
       const own = cell ? [cell] : [];
-      return findings(own, budgets, position, hadGpu && !isGpuUnread);
+      return findings(cells, own, budgets, position, hadGpu && !isGpuUnread);
     })
   ];
 }
@@ -64,6 +66,7 @@ export function isPass({ outcome }: IBudgetFinding): boolean {
 }
 
 function findings(
+  all: IRecordedCell[],
   cells: IRecordedCell[],
   { maxPeak, maxGpuPeak, maxWorkersPeak, maxTime }: IBudgets,
   position: number | null,
@@ -79,7 +82,9 @@ function findings(
   ) => {
     const isOver = value !== null && value > budget;
     const outcome = !cells.length ? 'no-record' : isOver ? 'over' : otherwise;
-    found.push({ position, name, budget, outcome, value, peak });
+    const crossedIn =
+      isOver && peak ? cellThatCrossed(budget, peak, all) : null;
+    found.push({ position, name, budget, outcome, value, peak, crossedIn });
   };
   const addPeak = (name: keyof IBudgets, budget: number, peak: IPeak) =>
     add(

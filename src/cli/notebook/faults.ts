@@ -18,13 +18,13 @@ const GAPS: Gap[] = [
 ];
 
 export interface IFault {
-  kind: (typeof FAILURES)[number] | Gap | 'no-records';
+  kind: (typeof FAILURES)[number] | Gap | 'partial' | 'no-records';
   /** Empty for a fault of the whole notebook. */
   cells: INotebookCell[];
 }
 
 export function faultsOf(notebook: IMeasuredNotebook): IFault[] {
-  const { cells, measured, run } = notebook;
+  const { cells, measured, partlyMeasured, run } = notebook;
   const failures = cells.map(failureOf);
   const faults = [...FAILURES, ...GAPS].flatMap((kind): IFault[] => {
     if (kind === 'unfinished') {
@@ -35,6 +35,9 @@ export function faultsOf(notebook: IMeasuredNotebook): IFault[] {
     );
     return having.length ? [{ kind, cells: having }] : [];
   });
+  if (partlyMeasured.length) {
+    faults.push({ kind: 'partial', cells: partlyMeasured });
+  }
   return measured.length
     ? faults
     : [

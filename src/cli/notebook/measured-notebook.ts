@@ -9,6 +9,7 @@ import {
 import { duration } from '../../core/format';
 import { sourceHash } from '../../core/hash';
 import { isObject } from '../../core/json';
+import { loadsExtension, onlySetsUp, startOfPrinting } from './loading';
 import { ownersAmong } from '../../core/ownership';
 import { printedRecord } from './printed';
 import type { IRecord } from '../../core/record';
@@ -38,17 +39,12 @@ export interface IMeasuredNotebook {
   /** Every code cell. */
   cells: INotebookCell[];
   measured: IRecordedCell[];
-  /** The cell that started the printing, and those before it that only set things up. */
+  /** The cells that only set things up, and ran before anything was printed. */
   beforeLoading: INotebookCell[];
+  /** The cells that did some work before the line that started the printing. */
+  partlyMeasured: INotebookCell[];
   run: IRunInfo | null;
 }
-
-const STARTS_PRINTING =
-  /^[ \t]*%(?:re)?load_ext[ \t].*\bcellmeter\b|^[^#\n]*\bIPyExperiments(?:CPU|Pytorch)\(/m;
-
-const SETTING_MAGIC =
-  /^%(?:(?:re)?load_ext|autoreload|aimport|matplotlib|config|(?:set_)?env|cd|precision|xmode)(?:\s|$)/;
-const IMPORT = /^(?:from\s+[\w.]+\s+)?import\s[\w\s.,*]+$/;
 
 /** Two clocks may have stamped the same run. */
 const CLOCK_SLACK_SECONDS = 2;
@@ -70,6 +66,7 @@ export function measureNotebook(notebook: INotebookJson): IMeasuredNotebook {
     cells,
     measured,
     beforeLoading,
+    partlyMeasured: cellsPartlyMeasured(cells),
     // Text, or another kernel's records, come from a later run, perhaps on another machine.
     run: hasText || isOfOtherKernel(run, measured) ? null : run
   };
@@ -162,24 +159,23 @@ function whyNone(stored: unknown): Gap {
 }
 
 function cellsBeforeLoading(cells: INotebookCell[]): INotebookCell[] {
-  const loading = cells.findIndex(cell => STARTS_PRINTING.test(cell.source));
+  const loading = cells.findIndex(cell => startOfPrinting(cell.source) >= 0);
   const firstText = cells.findIndex(cell => cell.isPrinted);
   return cells
     .slice(0, Math.min(loading + 1, firstText))
-    .filter((cell, at) => at === loading || onlySetsUp(cell.source))
-    .filter(cell => cell.gap && cell.executionCount !== null);
+    .filter(cell => cell.gap && cell.executionCount !== null)
+    .filter(cell => onlySetsUp(cell.source));
 }
 
-function onlySetsUp(source: string): boolean {
-  return source
-    .replace(/#.*/g, '')
-    .replace(/\\\r?\n/g, ' ')
-    .replace(
-      /\bimport\s*\(([\w\s,]*)\)/g,
-      (_, names: string) => `import ${names.replace(/\s/g, ' ')}`
-    )
-    .split('\n')
-    .filter(line => !SETTING_MAGIC.test(line.trim()))
-    .flatMap(line => line.split(';'))
-    .every(statement => !statement.trim() || IMPORT.test(statement.trim()));
+/** Until the extension is loaded, an experiment that has ended leaves nothing to measure the next. */
+function cellsPartlyMeasured(cells: INotebookCell[]): INotebookCell[] {
+  const loading = cells.findIndex(
+    cell => !isSkipped(cell) && loadsExtension(cell.source)
+  );
+  return cells
+    .slice(0, loading + 1 || undefined)
+    .filter(({ isPrinted, source }) => {
+      const start = startOfPrinting(source);
+      return isPrinted && start > 0 && !onlySetsUp(source.slice(0, start));
+    });
 }

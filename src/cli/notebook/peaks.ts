@@ -1,19 +1,32 @@
 // The highest that memory went over many runs, on the CPU, on each card and on Dask's workers.
+import { NOISE } from '../../core/compare';
 import { rowsOf, WORKERS } from '../../core/figures';
 import { PRINTED_GPU_NOTE } from './printed';
 import type { IReason, IRecord } from '../../core/record';
 import type { IMeasuredCell } from '../../core/table';
 
+/** What was held in one cell, in bytes. */
+interface IStep {
+  position: number;
+  started: number;
+  peak: number;
+  end: number | null;
+}
+
 export interface IPeak {
   /** `CPU`, `GPU0` and so on. */
   label: string;
-  /** The highest that is known, and the position of its cell. */
+  /** Stays the same when a card's label does not. */
+  device: string | number | null;
+  /** The highest that is known, and the position of the cell that raised memory to it. */
   bytes: number | null;
   position: number | null;
   /** Whether the true peak may be higher: some were sampled, or are unknown. */
   isBound: boolean;
   /** Whether `bytes` counts other programs on the card too. */
   isWholeCard: boolean;
+  /** The cells whose peak is known, in the order in which they ran. */
+  steps: IStep[];
   /** The cells whose peak is unknown. */
   unknown: { position: number; reason: IReason | null }[];
 }
@@ -43,14 +56,52 @@ function missesWorker({ workers }: IRecord): boolean {
   );
 }
 
-const noPeak = (label: string): IPeak => ({
+const noPeak = (label: string, device: IPeak['device'] = label): IPeak => ({
   label,
+  device,
   bytes: null,
   position: null,
   isBound: false,
   isWholeCard: false,
+  steps: [],
   unknown: []
 });
+
+/** The cell since which memory has stayed above `level`, up to the one at `position`. */
+function aboveSince(
+  level: number,
+  steps: IStep[],
+  position?: number
+): number | null {
+  let at = steps.findIndex(step => step.position === position);
+  while (at > 0 && (steps[at - 1].end ?? 0) > level) {
+    at--;
+  }
+  return steps[at]?.position ?? null;
+}
+
+const highestOf = ({ steps, bytes }: IPeak) =>
+  steps.find(step => step.peak === bytes)?.position;
+
+/** A cell that began with nearly all of the peak only inherited it. */
+function raiserOf(peak: IPeak): number | null {
+  const bytes = peak.bytes ?? 0;
+  const noise = Math.min(NOISE.bytes, bytes * NOISE.memoryShare);
+  return aboveSince(bytes - noise, peak.steps, highestOf(peak));
+}
+
+/** The cell that went above `level` on the way to `peak`, which may be of only some of `cells`. */
+export function cellThatCrossed(
+  level: number,
+  peak: IPeak,
+  cells: IMeasuredCell[]
+): number | null {
+  const { cpu, gpus, workers } = peaksOf(cells);
+  const ofAll = [cpu, ...gpus, workers].find(
+    other => other?.device === peak.device
+  );
+  return aboveSince(level, (ofAll ?? peak).steps, highestOf(peak));
+}
 
 /** `gpus` has the cards that were used, and one more entry if some could not be looked at. */
 export function peaksOf(cells: IMeasuredCell[]): {
@@ -67,7 +118,7 @@ export function peaksOf(cells: IMeasuredCell[]): {
       let peak = cpu;
       if (row.gpu) {
         const key = row.gpu.uuid ?? row.gpu.index;
-        peak = cards.get(key) ?? noPeak(row.label);
+        peak = cards.get(key) ?? noPeak(row.label, key);
         cards.set(key, peak);
         // A card is plain `GPU` until a second one is used.
         peak.label = row.label === 'GPU' ? peak.label : row.label;
@@ -91,9 +142,12 @@ export function peaksOf(cells: IMeasuredCell[]): {
         });
       }
       peak.isBound ||= !row.peakIsExact || peak.unknown.length > 0;
+      if (row.peak !== null) {
+        const { started } = record;
+        peak.steps.push({ position, started, peak: row.peak, end: row.total });
+      }
       if (row.peak !== null && row.peak > (peak.bytes ?? -1)) {
         peak.bytes = row.peak;
-        peak.position = position;
         peak.isWholeCard = row.scope === 'card';
       }
     }
@@ -101,6 +155,10 @@ export function peaksOf(cells: IMeasuredCell[]): {
     if (reason) {
       unseen.unknown.push({ position, reason });
     }
+  }
+  for (const peak of [cpu, ...cards.values(), ...(workers ? [workers] : [])]) {
+    peak.steps.sort((a, b) => a.started - b.started);
+    peak.position = raiserOf(peak);
   }
   const gpus = [...cards.values()].sort((a, b) =>
     a.label.localeCompare(b.label, 'en', { numeric: true })

@@ -62,6 +62,8 @@ export function faultText({ kind, cells }: IFault): string {
     }
     case 'missing':
       return `No record for ${where}: not reached by the run, added since, or not measured.`;
+    case 'partial':
+      return `Not measured in ${where}: the code before the line that starts the measuring. Move that line to the top.`;
     case 'edited':
       return `Out of date in ${where}: the source was edited after it was measured.`;
     case 'rerun':

@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
 
+import { MB } from '../../../src/core/format';
 import { cellmeter } from '../support/command';
 import { formats } from '../support/examples';
 import {
+  card,
   cpu,
   type Json,
   MACHINE,
@@ -110,6 +112,104 @@ describe('cellmeter check', () => {
   });
 });
 
+describe('the cell that is blamed for a peak', () => {
+  /** Each cell's peak and end in MB, on the CPU and on a card. They ran in this order. */
+  const cellsOf = (levels: number[][], stored?: Json) =>
+    levels.map(([peak, end], at) => {
+      const held = {
+        start: (levels[at - 1]?.[1] ?? 50) * MB,
+        end: end * MB,
+        peak: peak * MB
+      };
+      const gpu = card(0, peak);
+      Object.assign(gpu.driver, held);
+      const record = {
+        started: 1.7e9 + at,
+        cpu: { ...cpu(0), ...held },
+        gpus: [gpu]
+      };
+      return measuredCell(at + 1, { record, stored: at === 2 ? stored : {} });
+    });
+  const BUDGETS = ['--max-peak', '500m', '--max-gpu-peak', '500m'];
+  const INHERITED = [
+    [60, 60],
+    [1400, 1400],
+    [1401, 1401],
+    [1403, 100]
+  ];
+
+  it.each<[string, Json[], string]>([
+    [
+      'later cells inherit it',
+      cellsOf(INHERITED),
+      '1,403 MB in cell 2 is 903 MB over the budget of 500 MB.'
+    ],
+    [
+      'the cells were moved since',
+      cellsOf(INHERITED).reverse(),
+      '1,403 MB in cell 3 is 903 MB over the budget of 500 MB.'
+    ],
+    [
+      'an earlier spike was freed',
+      cellsOf([
+        [1400, 60],
+        [1401, 60]
+      ]),
+      '1,401 MB in cell 2 is 901 MB over the budget of 500 MB.'
+    ],
+    [
+      'a later cell adds to it',
+      cellsOf([
+        [1400, 1400],
+        [1500, 1400]
+      ]),
+      '1,500 MB in cell 2 is 1,000 MB over the budget of 500 MB. Memory went over it in cell 1.'
+    ]
+  ])('is the one that raised it, where %s', (_, cells, text) => {
+    const lines = cellmeter('check', file(cells), ...BUDGETS).stdout.split(
+      '\n'
+    );
+    expect(lines.slice(0, 2)).toEqual([
+      `OVER     CPU peak: ${text}`,
+      `OVER     GPU peak: ${text}`
+    ]);
+  });
+
+  it("is named beside a later cell's own budget, and in the report", () => {
+    const path = file(cellsOf(INHERITED, { maxGpuPeak: '1GB' }));
+    expect(cellmeter('check', path).stdout).toMatch(
+      /Cell 3, GPU peak: 1,401 MB .* went over it in cell 2\./
+    );
+    expect(cellmeter('report', path).stdout).toContain('the peak, in cell 2');
+  });
+});
+
+describe('a notebook with code and no records', () => {
+  const outputs = [
+    { output_type: 'error', ename: 'KeyError', evalue: '', traceback: [] }
+  ];
+
+  it.each([
+    ['KeyError', file([plainCell('x', { execution_count: 1, outputs })])],
+    ['did not finish', file([plainCell('x')], { finished: false })],
+    ['Upgrade cellmeter', file([cell({ stored: { version: 2 } })])]
+  ])('is refused by each command, with the cause: %s', (cause, path) => {
+    for (const words of [
+      ['report'],
+      ['check', '--max-time', '1h'],
+      ['diff', path]
+    ]) {
+      expect(cellmeter(...words, path)).toMatchObject({
+        status: 2,
+        stdout: '',
+        stderr: expect.stringMatching(
+          `^cellmeter: .* has no records.*${cause}.*\n$`
+        )
+      });
+    }
+  });
+});
+
 describe('cellmeter diff', () => {
   const old = file([
     measuredCell(1),
@@ -158,6 +258,46 @@ describe('cellmeter diff', () => {
     expect(cellmeter('diff', old, after, '--fail-over', share).status).toBe(
       status
     );
+  });
+
+  const run = (...cells: [needed: number, seconds: number][]) =>
+    file(
+      cells.map(([needed, seconds], at) =>
+        measuredCell(at + 1, { record: { cpu: cpu(needed), seconds } })
+      )
+    );
+  const usual = run([100, 1], [1000, 10]);
+
+  it.each([
+    ["a cell's time", run([100, 2], [1000, 10]), [1, 0, 0, 0]],
+    ['the whole time', run([100, 1], [1000, 20]), [1, 0, 1, 0]],
+    [
+      "a cell's memory, under a lower peak",
+      run([300, 1], [330, 10]),
+      [1, 1, 0, 0]
+    ],
+    ['the peak', run([100, 1], [1500, 10]), [1, 1, 1, 1]]
+  ])('judges growth in %s only where it is asked to', (_, after, statuses) => {
+    const choices = [
+      [],
+      ['--only-memory'],
+      ['--only-whole'],
+      ['--only-memory', '--only-whole']
+    ];
+    const results = choices.map(choice =>
+      cellmeter('diff', usual, after, '--fail-over', '20%', ...choice)
+    );
+    expect(results.map(({ status }) => status)).toEqual(statuses);
+    expect(results.map(({ stdout }) => +stdout.includes('OVER'))).toEqual(
+      statuses
+    );
+  });
+
+  it('refuses a choice of what to judge where nothing is judged', () => {
+    expect(cellmeter('diff', old, grown, '--only-memory')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('--fail-over 20%')
+    });
   });
 
   it('warns of another machine, and of a loaded one', () => {

@@ -129,6 +129,29 @@ describe('printed text', () => {
     expect(faults(cells)).toEqual(expected);
   });
 
+  it.each<[string, boolean, string[]]>([
+    ['%load_ext cellmeter\nx = load()', false, ['missing 1']],
+    ['x = load()\n%load_ext cellmeter', false, ['missing 1']],
+    ['import a\n%load_ext cellmeter\n%cellmeter compact', false, []],
+    ['%pip install -q a\n%load_ext cellmeter\nx = load()', true, []],
+    ['x = load()\n%load_ext cellmeter\ny = x', true, ['partial 1']],
+    ['x = load(); exp = IPyExperimentsCPU()', true, ['partial 1']],
+    ['import a; exp = IPyExperimentsCPU()\nx = load()', true, []]
+  ])('in the loading cell %j, with text %s', (source, hasText, expected) => {
+    const cell = hasText ? printedCell(source, TEXT) : ran(source);
+    expect(faults([cell, printedCell('c', TEXT)])).toEqual(expected);
+  });
+
+  it.each([
+    ['%load_ext cellmeter\nb', []],
+    ['with IPyExperimentsCPU(): b', ['partial 2']]
+  ])('after %j, has for work before an experiment %j', (source, expected) => {
+    const cells = [source, 'x = load()\nexp = IPyExperimentsCPU()'];
+    expect(faults(cells.map(cell => printedCell(cell, TEXT)))).toEqual(
+      expected
+    );
+  });
+
   it('is expected of every cell where none loads the extension', () => {
     const cells = [ran('# %load_ext cellmeter'), printedCell('c', TEXT)];
     expect(faults(cells)).toEqual(['missing 1']);
