@@ -15,8 +15,9 @@ from kernel import started_kernel
 
 WARM_UP_RUNS = 5
 CLUSTER = """
-import cellmeter, cellmeter.probe, distributed
-probe = cellmeter.probe.attach(get_ipython())
+import cellmeter, distributed
+cellmeter.history()
+probe = get_ipython()._cellmeter_probe
 client = distributed.Client(
     n_workers={}, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
 )

@@ -6,7 +6,6 @@ import functools
 import sys
 from typing import Any
 
-from .probe import attach
 from .probe.record.protocol import Json
 
 
@@ -17,16 +16,23 @@ def running_shell() -> Any:
 
 
 @functools.cache
-def _probe_without_shell() -> Any:
-    from .probe.entry import Probe
+def _own_probe(shell: Any) -> Any:
+    from pathlib import Path
 
-    return Probe(None, delivered=False)
+    from .probe.bootstrap import start
+
+    package = Path(__file__).parent
+    sources = {
+        path.relative_to(package).as_posix(): path.read_bytes().decode()
+        for path in package.glob("probe/**/*.py")
+    }
+    return start(shell, sources, str(package), delivered=False)
 
 
 def call(op: str, *, shell: Any = None, **arguments: Any) -> Json:
     """Ask the probe, starting one if there is none, and raise what it refuses."""
     shell = shell or running_shell()
-    probe = attach(shell) if shell else _probe_without_shell()
+    probe = getattr(shell, "_cellmeter_probe", None) or _own_probe(shell)
     reply: Json = probe.call({"op": op, **arguments})
     if op not in reply["features"]:
         where = (

@@ -1,7 +1,7 @@
-"""What a front end runs in a kernel to reach the probe, delivering it if there is none.
+"""Loads the probe, from the sources that a front end delivers or from the installed package.
 
-It is executed in a namespace of its own and never raises: an exception would replace the
-traceback that `%debug` reads.
+A front end executes this file in a namespace of its own. Its `answer` never raises: an exception
+would replace the traceback that `%debug` reads.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import json
 import os
 import sys
 import zlib
+from builtins import compile, exec
 from typing import Any
 
 PACKAGE = "_cellmeter_probe"
@@ -31,9 +32,10 @@ def _installed_package() -> str | None:
 class Importer:
     """Imports delivered sources, so that each module is compiled only on first use."""
 
-    def __init__(self, sources: dict[str, str]) -> None:
+    def __init__(self, sources: dict[str, str], installed: str | None) -> None:
         self._sources = sources
-        self._installed = _installed_package()
+        self._installed = installed
+        self.builtins: dict[str, Any] | None = None
 
     def _path(self, name: str) -> str | None:
         stem = "probe" + name[len(PACKAGE) :].replace(".", "/")
@@ -52,13 +54,15 @@ class Importer:
     def exec_module(self, module: Any) -> None:
         file = self._path(module.__name__) or ""
         code = self._bytecode(module.__name__, file)
+        if self.builtins:
+            module.__builtins__ = self.builtins
         exec(code or compile(self._sources[file], f"<cellmeter/{file}>", "exec"), vars(module))
 
     def _bytecode(self, name: str, file: str) -> Any:
         """An installed copy of the same source spares compiling, which is half of a delivery."""
         if not self._installed:
             return None
-        loader = importlib.machinery.SourceFileLoader(name, os.path.join(self._installed, file))
+        loader = importlib.machinery.SourceFileLoader(name, f"{self._installed}/{file}")
         try:
             is_same = loader.get_data(loader.path) == self._sources[file].encode()
             return loader.get_code(name) if is_same else None
@@ -80,11 +84,13 @@ class Reply:
         return {"application/vnd.cellmeter+json": self._data, "text/plain": ""}
 
 
-def deliver(shell: Any, bundle: str) -> Any:
-    importer = Importer(json.loads(zlib.decompress(base64.b64decode(bundle))))
+def start(shell: Any, sources: dict[str, str], installed: str | None, *, delivered: bool) -> Any:
+    """The first probe of a shell stays until the kernel restarts, and may be of any version."""
+    importer = Importer(sources, installed)
     sys.meta_path.append(importer)
     try:
-        return importlib.import_module(PACKAGE).attach(shell, delivered=True)
+        importer.builtins = importlib.import_module(f"{PACKAGE}.originals").BUILTINS
+        probe = importlib.import_module(f"{PACKAGE}.entry").Probe(shell, delivered=delivered)
     except BaseException:
         # What is left of this attempt would be used in place of the next one's sources.
         sys.meta_path.remove(importer)
@@ -92,6 +98,14 @@ def deliver(shell: Any, bundle: str) -> Any:
             if name.partition(".")[0] == PACKAGE:
                 del sys.modules[name]
         raise
+    if shell is not None:
+        shell._cellmeter_probe = probe
+    return probe
+
+
+def deliver(shell: Any, bundle: str) -> Any:
+    sources = json.loads(zlib.decompress(base64.b64decode(bundle)))
+    return start(shell, sources, _installed_package(), delivered=True)
 
 
 def answer(request: str, bundle: str) -> Reply:

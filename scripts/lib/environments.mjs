@@ -11,7 +11,7 @@ import {
   searchPath
 } from './paths.mjs';
 import { announce, outputOf, run } from './process.mjs';
-import { findOldestPython, findPython } from './python.mjs';
+import { findNewestPython, findOldestPython, findPython } from './python.mjs';
 import { whenChanged } from './stamps.mjs';
 import { ensureWheel } from './wheel.mjs';
 
@@ -79,7 +79,9 @@ export function ensureMainEnvironment() {
 
 /** Prepares the kernels of tests/integrations, in .venvs. */
 export function ensureKernelEnvironments() {
-  ensureEnvironment(inRoot('.venvs/bare'), 'requirements/bare.txt');
+  ensureEnvironment(inRoot('.venvs/bare'), 'requirements/bare.txt', {
+    find: findNewestPython
+  });
   ensureEnvironment(inRoot('.venvs/oldest'), 'requirements/oldest.txt', {
     find: findOldestPython
   });

@@ -73,8 +73,10 @@ export function findPython() {
   return first.executable;
 }
 
+const kernelPythons = () =>
+  [...usableFrom(9)].sort((a, b) => a.minor - b.minor);
+
 /** The oldest Python that cellmeter supports in a kernel. */
-export function findOldestPython() {
-  const [oldest] = [...usableFrom(9)].sort((a, b) => a.minor - b.minor);
-  return oldest.executable;
-}
+export const findOldestPython = () => kernelPythons()[0].executable;
+
+export const findNewestPython = () => kernelPythons().at(-1).executable;

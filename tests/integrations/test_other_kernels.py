@@ -2,11 +2,13 @@
 
 import os
 import random
+import sys
 
 import pytest
 from support import delivery, python_of
 from support.kernel import Kernel
 from support.records import change
+from support.twins import PROGRAMS, assert_twins_agree
 
 VERSIONS = {"oldest": 6, "bare": 7}
 
@@ -102,3 +104,10 @@ def test_a_gpu_machine_without_the_binding_says_what_to_install(start_kernel, dr
     lab = start_kernel(python=python_of("oldest"), env=driver.env, with_package=False).front_end()
     assert "pip install nvidia-ml-py" in lab.run("%cellmeter text on").stdout
     assert "pip install" not in lab.run("pass").stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The programs are written for Linux.")
+def test_awkward_programs_do_the_same_as_in_a_bare_kernel(kernel, lab, start_kernel):
+    bare = start_kernel(python=kernel.manager.kernel_spec.argv[0]).connect()
+    for cells in PROGRAMS.values():
+        assert_twins_agree(bare, lab, cells)

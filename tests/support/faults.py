@@ -4,14 +4,13 @@ import contextlib
 import errno
 import inspect
 import os
-import queue
+import signal
 import sys
 import threading
-import time
 import warnings
 from unittest import mock
 
-from . import MB, TIMEOUT
+from . import TIMEOUT
 from .children import start_python
 from .inside import meter, probe_module
 
@@ -30,15 +29,6 @@ class Interrupter:
         self._cells_to_skip = 0
         self.places = []
         self.has_landed = False
-        # An interrupt that is passed on waits for the cell's code, however slow the machine is.
-        self._cell_runs = queue.SimpleQueue()
-        probe_module("runs.hooks").sleep = lambda _: self._cell_runs.get()
-
-    def wait_if_landed(self):
-        if self.has_landed:
-            self._cell_runs.put(True)
-            for _ in range(20_000):
-                time.sleep(0.001)
 
     def aim(self, place):
         """At the next cell. With None, that cell only lists its places."""
@@ -49,7 +39,8 @@ class Interrupter:
 
     def _on_event(self, frame, event, _):
         code = frame.f_code
-        if code.co_name == self._hook and _is_probe(frame) and event in ("call", "return"):
+        is_hook = code.co_name == "callback" and _is_probe(frame) and event in ("call", "return")
+        if is_hook and frame.f_locals["step"].__name__ == self._hook:
             if self._cells_to_skip:
                 self._cells_to_skip -= event == "return"
                 return
@@ -68,7 +59,8 @@ class Interrupter:
             self.places.append(place)
         elif place == self._target:
             self.has_landed = True
-            raise KeyboardInterrupt  # which also ends the profiling
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGINT)
 
 
 def leftovers():
@@ -95,14 +87,10 @@ def leftovers():
 
 
 def before_each_open(action):
-    """Until `mock.patch.stopall()`. The probe opens files with `os.open`."""
-    real = os.open
-
-    def open_file(path, *arguments, **more):
-        action(str(path))
-        return real(path, *arguments, **more)
-
-    mock.patch("os.open", open_file).start()
+    """Of a file that the probe reads or writes, until `mock.patch.stopall()`."""
+    files = probe_module("system.files")
+    encode = files._encoded
+    mock.patch.object(files, "_encoded", lambda path: action(path) or encode(path)).start()
 
 
 def forbid_proc():
@@ -150,19 +138,3 @@ def sampler_in_mid_reading():
         if os.getpid() == pid:
             may_leave.set()
             meter().sampler.remove(job)
-
-
-def block_until_interrupted():
-    """Returns a call that only a signal ends. An interrupt that a hook passes on waits for it."""
-    reader, writer = os.pipe()
-    hooks = probe_module("runs.hooks")
-    mock.patch.object(hooks, "sleep", side_effect=lambda _: os.read(reader, 1)).start()
-
-    def block():
-        try:
-            os.write(writer, bytes(2 * MB))  # more than a pipe holds
-        finally:
-            os.close(reader)
-            os.close(writer)
-
-    return block

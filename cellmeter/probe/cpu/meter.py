@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from time import monotonic, thread_time  # by name, out of reach of a user's mocks
+from time import monotonic
 
 from ..record.reasons import Reason, describe, reason
 from ..record.types import CpuJson, PressureJson
+from ..system.clocks import thread_time
 from ..system.limit import LimitReader
 from ..system.pressure import Pressure, PressureReader, note_pressure
 from ..system.tree import TreeReader

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
+import ctypes
 import threading
-from time import process_time, thread_time  # by name, out of reach of a user's mocks
+from time import process_time
 from typing import Callable, Final, Literal, Union
+
+from ..system.clocks import thread_time
 
 FIRST_DELAY = 0.01
 LAST_DELAY = 0.25
@@ -23,6 +27,15 @@ JobOutcome = Union[float, Literal["idle"], None]
 Job = Callable[[], JobOutcome]
 
 
+def _hide_from_profilers() -> None:
+    """From Python 3.12 on, a profiler or a debugger hears every thread, unless that is tracing."""
+    with contextlib.suppress(AttributeError):  # before Python 3.11
+        python = ctypes.pythonapi
+        current = python["PyThreadState_Get"]
+        current.restype = ctypes.c_void_p
+        python["PyThreadState_EnterTracing"](ctypes.c_void_p(current()))
+
+
 class Sampler:
     """Calls its jobs, often at first and then less so. Parked while it has none."""
 
@@ -32,27 +45,29 @@ class Sampler:
         # Released to wake the thread. Every cell does that, and an Event takes far longer.
         self._quiet = threading.Lock()
         self._quiet.acquire()
-        self._thread: threading.Thread | None = None
+        self._has_thread = False
 
     def add(self, job: Job) -> None:
         self._jobs.append(job)
         if self._quiet.locked():
             with contextlib.suppress(RuntimeError):  # a subshell was quicker
                 self._quiet.release()
-        if self._thread is None:
-            thread = threading.Thread(target=self._loop, name="cellmeter", daemon=True)
-            # Keeps the debugger from tracing or pausing it.
-            vars(thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
+        if not self._has_thread:
             # At the limit on threads, the peak is still a valid lower bound.
             with contextlib.suppress(RuntimeError):
-                thread.start()
-                self._thread = thread
+                # Not through `threading`, which would list it, and hand it to `settrace`.
+                _thread.start_new_thread(self._work, ())
+                self._has_thread = True
 
     def remove(self, job: Job) -> None:
         """Once this returns, the job is not running and will not run again."""
         if job in self._jobs:
             with self._sampling:
                 self._jobs.remove(job)
+
+    def _work(self) -> None:
+        _hide_from_profilers()
+        self._loop()
 
     def _loop(self) -> None:
         delay = pause = FIRST_DELAY

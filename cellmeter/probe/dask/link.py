@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import weakref
-from time import monotonic  # by name, out of reach of a user's mocks
+from time import monotonic
 from typing import Any
 
 from ..record.protocol import Json

@@ -14,7 +14,7 @@ PICKLE_PROTOCOL = 4
 # What the scheduler and the workers run, with all that it imports, by folder.
 MODULES = {
     "record": "protocol reasons types units",
-    "system": "descendants family limit macos pressure process readers tree "
+    "system": "clocks descendants family files limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
     "cpu": "meter sampler",
     "dask": "place relay shipment summary unpack worker",
@@ -45,6 +45,7 @@ def _source_of(module: str) -> str:
 @functools.cache
 def shipment() -> Shipment:
     names = [f"{folder}.{name}" for folder, text in MODULES.items() for name in text.split()]
+    names.append("originals")
     sources = dict.fromkeys(["", *(f".{folder}" for folder in MODULES)], "")
     sources.update({f".{name}": _source_of(name) for name in names})
     text = json.dumps(sources).encode()

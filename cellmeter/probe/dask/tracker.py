@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from time import monotonic  # by name, out of reach of a user's mocks
+from time import monotonic
 from typing import Any
 
 from ..cpu.meter import CpuMeter

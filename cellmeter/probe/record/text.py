@@ -106,9 +106,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
         print(plain.encode(encoding, "replace").decode(encoding), file=stream)
 
 
-def print_record(
-    record: RecordJson, layout: str, reported: set[str], stream: TextIO | None
-) -> None:
+def print_record(record: RecordJson, layout: str, reported: set[str], stream: TextIO) -> None:
     """Print the figures, and each reason that is not yet among the `reported` codes."""
     lines = [compact(record) if layout == "compact" else full(record)]
     for why in reasons_of(record):
@@ -126,3 +124,4 @@ def print_record(
             "cellmeter: The traceback probably holds memory. `%cellmeter reclaim` frees it."
         )
     write("\n".join(lines), stream)
+    stream.flush()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import sys
 import threading
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from ..record.protocol import COMM_ID, Json
 from ..tracebacks import kept_traceback
@@ -38,6 +39,7 @@ class Channel:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._announced: Request | None = None
+        self._stdout: TextIO = getattr(self._kernel, "_stdout", sys.stdout)
 
     @property
     def _kernel(self) -> Any:
@@ -71,6 +73,12 @@ class Channel:
     @property
     def traceback(self) -> Any:
         return kept_traceback(self._shell)
+
+    def output_of(self, request: Request) -> TextIO:
+        """The cell's output, wherever the user's code has pointed `sys.stdout`."""
+        if hasattr(self._stdout, "set_parent"):
+            self._stdout.set_parent(request.header)  # the kernel tells only `sys.stdout`
+        return self._stdout
 
     def announce(self, data: Json) -> None:
         self.send(encode(data), self.current_request())

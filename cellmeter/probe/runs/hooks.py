@@ -2,42 +2,20 @@
 
 from __future__ import annotations
 
-import _thread
-import contextlib
 import os
-import signal
 import sys
 import threading
 from collections import deque
-from time import sleep  # by name, out of reach of a user's mocks
 from typing import Any, Callable
 
 from ..record.protocol import Status, source_hash
 from ..record.reasons import log_once
 from .announcements import Announcements
 from .channel import Channel, Request
+from .interrupts import CellStopper, uninterrupted
 from .recorder import Recorder, Run
 
 INTERRUPTIONS = ("KeyboardInterrupt", "CancelledError")
-PASS_ON_SECONDS = 0.02
-
-
-def _pass_on_interrupt(thread: int) -> None:
-    """Once that thread has left IPython's callbacks, each of which would swallow it."""
-    sleep(PASS_ON_SECONDS)
-    while _is_in_callback(thread):
-        sleep(PASS_ON_SECONDS)
-    if sys.platform == "win32":
-        _thread.interrupt_main()
-    else:  # only a real signal ends a blocking call
-        signal.pthread_kill(thread, signal.SIGINT)
-
-
-def _is_in_callback(thread: int) -> bool:
-    frame = sys._current_frames().get(thread)
-    while frame and frame.f_globals.get("__name__") != "IPython.core.events":
-        frame = frame.f_back
-    return frame is not None
 
 
 class ThreadState(threading.local):
@@ -72,6 +50,12 @@ class Hooks:
         self._seen_requests: deque[str | None] = deque(maxlen=64)
         self._wanted = False
         self._lock = threading.RLock()  # a finalizer that stops a logger can run anywhere
+        self._stopper = CellStopper(shell)
+        self._callbacks = {
+            "pre_run_cell": uninterrupted(self._pre_run_cell, self._stopper.arm),
+            # That interrupt was meant for the cell, which has already ended.
+            "post_run_cell": uninterrupted(self._post_run_cell, lambda: None),
+        }
         self.installed = False
 
     def want(self, wanted: bool) -> None:
@@ -87,8 +71,8 @@ class Hooks:
             self._seen_requests.append(self._channel.current_request().id)
             events = self._shell.events
             change = events.register if needed else events.unregister
-            change("pre_run_cell", self._pre_run_cell)
-            change("post_run_cell", self._post_run_cell)
+            for event, callback in self._callbacks.items():
+                change(event, callback)
             self.installed = needed
             if not needed:
                 self._recorder.apply_determinism(None)
@@ -104,42 +88,18 @@ class Hooks:
         if is_kernel and self._state.run is None and request.is_cell:
             self._open(request, request.cell_id, request.source, None)
 
-    # Each begins with `try`, since IPython would show an interrupt as a fault of the callback.
-
     def _pre_run_cell(self, info: Any) -> None:
         try:
             self._begin(info)
-        except KeyboardInterrupt:
-            self._again(self._resume, info)
-            # IPython would swallow it here, and run the cell that the user wants stopped.
-            with contextlib.suppress(RuntimeError):  # at the limit on threads
-                _thread.start_new_thread(_pass_on_interrupt, (threading.get_ident(),))
         except Exception as error:
             log_once(self._shell, error)
 
     def _post_run_cell(self, result: Any) -> None:
         try:
+            self._stopper.disarm()
             self._end(result)
-        except KeyboardInterrupt:  # meant for the cell, which has already ended
-            self._again(self._end, result)
         except Exception as error:
             log_once(self._shell, error)
-
-    def _again(self, step: Callable[[Any], None], value: Any) -> None:
-        """Completes what an interrupt has cut short. A second interrupt gives that up."""
-        try:
-            step(value)
-        except KeyboardInterrupt:
-            pass
-        except Exception as error:
-            log_once(self._shell, error)
-
-    def _resume(self, info: Any) -> None:
-        state = self._state
-        if state.run is not None and state.info is info:
-            self._start(state.run)
-        else:
-            self._begin(info)
 
     def _begin(self, info: Any) -> None:
         if os.getpid() != self._pid:
@@ -165,17 +125,12 @@ class Hooks:
         state = self._state
         run = self._recorder.prepare(request, cell_id, source)
         state.run, state.info = run, info
-        if run is None:
-            self._seen_requests.append(request.id)
-            if request.announcement:
-                state.unmeasured = info
-        else:
-            self._start(run)
-
-    def _start(self, run: Run) -> None:
-        self._seen_requests.append(run.request.id)
-        self._open_runs.add(run)
-        self._recorder.start(run)
+        self._seen_requests.append(request.id)
+        if run is not None:
+            self._open_runs.add(run)
+            self._recorder.start(run)
+        elif request.announcement:
+            state.unmeasured = info
 
     def _end(self, result: Any) -> None:
         state = self._state
@@ -211,16 +166,6 @@ class Hooks:
     def _close(
         self, run: Run, status: Status, error: BaseException | None, count: int | None
     ) -> None:
-        try:
-            self._finish(run, status, error, count)
-        except KeyboardInterrupt:
-            self._finish(run, status, error, count)
-            raise
-
-    def _finish(
-        self, run: Run, status: Status, error: BaseException | None, count: int | None
-    ) -> None:
-        """May be repeated."""
         state = self._state
         state.run = state.info = None
         state.nested.clear()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from time import monotonic, perf_counter, process_time  # by name, out of reach of a user's mocks
+from time import monotonic, perf_counter, process_time
 from typing import TYPE_CHECKING
 
 from ..cpu.meter import CpuMeter, CpuTracker
@@ -13,7 +13,6 @@ from ..cpu.sampler import Sampler
 from ..gpu.lazy_meter import LazyGpuMeter, LazyGpuTracker
 from ..options import OptionValues
 from ..record.protocol import Json, Measured, Snapshot
-from ..record.reasons import Reason
 from ..record.types import CpuJson, GpuJson
 
 if TYPE_CHECKING:
@@ -48,13 +47,9 @@ class Measurement:
         self._trackers: tuple[CpuTracker, LazyGpuTracker] | None = None
         self._workers: WorkersTracker | None = None
         self._began = monotonic()
-        self._times: tuple[float, float] | None = None
-        self._wait_notes: list[Reason] | None = None
         self.start_clock()
 
     def take_first_readings(self) -> tuple[CpuJson, list[GpuJson]]:
-        for tracker in self._trackers or ():  # of an attempt that was interrupted
-            self._meter.sampler.remove(tracker.sample)
         # The GPU goes first: starting its readers takes memory that is not the cell's.
         gpu = self._meter.gpu.start(reset_peaks=self.options["exactGpuPeaks"], source=self._source)
         self._began = monotonic()
@@ -88,15 +83,9 @@ class Measurement:
         self._started = perf_counter()
 
     def finish(self, error: BaseException | None = None) -> Measured:
-        """May be called again if it was interrupted: it waits, and stops the clock, only once."""
-        if self._wait_notes is None:
-            self._wait_notes = []
-            if self.options["synchronizeGpu"]:
-                self._wait_notes = self._meter.gpu.synchronize()
-        if self._times is None:
-            self._times = (perf_counter() - self._started, _cpu_seconds() - self._cpu_started)
-        seconds, cpu_seconds = self._times
-        if self._trackers is None:  # an interrupt landed before the first readings
+        wait_notes = self._meter.gpu.synchronize() if self.options["synchronizeGpu"] else []
+        seconds, cpu_seconds = perf_counter() - self._started, _cpu_seconds() - self._cpu_started
+        if self._trackers is None:  # a second interrupt cut the first readings short
             self.take_first_readings()
         assert self._trackers is not None
         for tracker in self._trackers:
@@ -114,7 +103,7 @@ class Measurement:
             "cpu_seconds": round(max(cpu_seconds, 0.0), 6),
             "cpu": cpu_figures,
             "gpus": gpus,
-            "notes": self._wait_notes + notes,
+            "notes": wait_notes + notes,
         }
         if workers:
             measured["workers"] = workers

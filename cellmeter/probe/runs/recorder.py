@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import sys
-from time import time  # by name, so that a user's mock of it does not reach here
+from time import time
 from typing import TYPE_CHECKING, Any, Callable, TextIO
 
 from ..options import GUARDS, Options, OptionValues
@@ -34,8 +34,7 @@ class Run:
         self.identity = identity
         self.measurement = measurement
         self.seeding: Seeding | None = None
-        self.is_announced = self.is_ending = False
-        # Where its text goes, if not to `sys.stdout`.
+        # Where its text goes, if not to the cell's output.
         self.stream: TextIO | None = None
         self.after_record: list[Callable[[], object]] = []
         # Only the id, since a reference would keep its frames alive.
@@ -100,9 +99,6 @@ class Recorder:
         run.seeding.begin()
 
     def start(self, run: Run) -> None:
-        """May be called again if it was interrupted, as may `finish`."""
-        if run.is_announced:
-            return
         run.earlier_traceback = id(self._channel.traceback)
         self.reseed(run)
         cpu, gpus = run.measurement.take_first_readings()
@@ -111,7 +107,6 @@ class Recorder:
         guards = {name: run.measurement.options[name] for name in GUARDS}
         for_watcher = {"pid": os.getpid(), "hub_limit": hub_limit(), "options": guards}
         for_watcher.update(run.measurement.children_apart())
-        run.is_announced = True
         self._channel.send_and_wait(self._message("start", run, start, **for_watcher), run.request)
         run.measurement.start_clock()
 
@@ -123,10 +118,8 @@ class Recorder:
     def finish(
         self, run: Run, status: Status, error: BaseException | None, count: int | None
     ) -> None:
-        number, is_repeated, run.is_ending = run.identity["run"], run.is_ending, True
         try:
-            if not (is_repeated and self._history.last(number, number)):
-                self._record(run, status, error, count)
+            self._record(run, status, error, count)
         finally:
             for action in run.after_record:
                 action()
@@ -138,8 +131,6 @@ class Recorder:
         # The cell may have changed them.
         options = run.measurement.options = self._options.resolve(client)
         try:
-            figures = run.measurement.finish(error)
-        except KeyboardInterrupt:  # meant for the cell, which has already ended
             figures = run.measurement.finish(error)
         finally:
             seed_notes = run.seeding.end() if run.seeding else []
@@ -172,7 +163,8 @@ class Recorder:
         if record["printed"]:
             from ..record.text import print_record
 
-            print_record(record, options["layout"], self._reported, run.stream)
+            stream = run.stream or self._channel.output_of(run.request)
+            print_record(record, options["layout"], self._reported, stream)
 
     @staticmethod
     def _message(kind: str, run: Run, body: StartJson, **more: Any) -> str:

@@ -43,7 +43,7 @@ CUDNN = [_cudnn("deterministic", True), _cudnn("benchmark", False)]
 ALL = [
     *CUDNN,
     # Older releases refuse to multiply matrices without it, and it is read when CUDA starts.
-    Switch("os", lambda _: os.environ.get(CUBLAS), _write_cublas, lambda own: own or ":4096:8"),
+    Switch("os", lambda _: os.getenv(CUBLAS), _write_cublas, lambda own: own or ":4096:8"),
     # `use_deterministic_algorithms` sets these two, but imports Dynamo to do it, which takes
     # seconds. Mode 1, which only warns, stays if the user has chosen it.
     Switch(

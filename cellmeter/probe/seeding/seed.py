@@ -25,13 +25,13 @@ class CupySeeder:
 
     def __call__(self, _: Any, seed: int) -> None:
         self.release()
-        self._users = os.environ.get(self.VARIABLE)
+        self._users = os.getenv(self.VARIABLE)
         self._ours = os.environ[self.VARIABLE] = str(seed)
         for generator in list(sys.modules["cupy.random._generator"]._random_states.values()):
             generator.seed(seed)
 
     def release(self) -> None:
-        if self._ours is not None and os.environ.get(self.VARIABLE) == self._ours:
+        if self._ours is not None and os.getenv(self.VARIABLE) == self._ours:
             if self._users is None:
                 del os.environ[self.VARIABLE]
             else:

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Callable
 
-from . import process
+from . import files, process
 
 ChildrenOf = Callable[[int], "list[int]"]
 
@@ -70,7 +70,7 @@ def _psutil_parents(root: int) -> dict[int, int]:
 
 def _linux_parents() -> dict[int, int]:
     parents = {}
-    for pid in map(int, filter(str.isdigit, os.listdir(process.PROC))):
+    for pid in files.numbers_in(process.PROC):
         with contextlib.suppress(OSError, ValueError):  # it has gone, or is hidden
             parents[pid] = int(process.stat_fields(pid)[1])
     return parents
@@ -87,7 +87,7 @@ class ListedChildren:
         for thread in self._threads_of(pid):
             with contextlib.suppress(OSError):  # the thread has ended
                 path = f"{process.PROC}/{pid}/task/{thread}/children"
-                listed.update(map(int, process.read_file(path).split()))
+                listed.update(map(int, files.read_file(path).split()))
         children = []
         for child in sorted(listed):
             if child in listed:
@@ -100,15 +100,12 @@ class ListedChildren:
 
     def _threads_of(self, pid: int) -> list[int]:
         if pid not in self._threads:
-            try:
-                self._threads[pid] = list(map(int, os.listdir(f"{process.PROC}/{pid}/task")))
-            except OSError:
-                return []
+            self._threads[pid] = files.numbers_in(f"{process.PROC}/{pid}/task")
         return self._threads[pid]
 
 
 def _is_process(task: int) -> bool:
     try:
-        return process.field(process.read_whole(f"{process.PROC}/{task}/status"), b"Tgid:") == task
+        return process.field(files.read_file(f"{process.PROC}/{task}/status"), b"Tgid:") == task
     except OSError:
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from . import process
+from . import files, process
 from .descendants import descendants
 from .process import size_field
 
@@ -41,7 +41,7 @@ class Member(NamedTuple):
 
 
 def _sizes(pid: int) -> Sizes | None:
-    status = process.read_whole(f"{process.PROC}/{pid}/status")
+    status = files.read_file(f"{process.PROC}/{pid}/status")
     resident = size_field(status, b"\nVmRSS:")
     if not resident:
         return None
@@ -96,7 +96,7 @@ class Family:
         """Where Linux does not list children, asking every process each time is too slow."""
         # The number of threads and the newest pid. gVisor leaves both at 0.
         try:
-            census = process.read_whole(f"{process.PROC}/loadavg").partition(b"/")[2]
+            census = files.read_file(f"{process.PROC}/loadavg").partition(b"/")[2]
         except OSError:
             census = b""
         if census != self._census or census[:1] in b"0":

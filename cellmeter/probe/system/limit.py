@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import re
 import sys
 import time
 from typing import NamedTuple
 
 from ..record.units import bytes_in
-from . import process
+from . import files, process
 
 # Limits can change under a running kernel, but seldom do.
 REREAD_SECONDS = 5.0
@@ -27,7 +26,7 @@ class Cgroup(NamedTuple):
 
     def read(self, name: str) -> bytes:
         try:
-            return process.read_file(f"{self.directory}/{name}")
+            return files.read_file(f"{self.directory}/{name}")
         except (OSError, ValueError):
             return b""
 
@@ -44,7 +43,7 @@ class Cgroup(NamedTuple):
 
 def _lines(path: str) -> list[str]:
     try:
-        return os.fsdecode(process.read_file(path)).split("\n")
+        return os.fsdecode(files.read_file(path)).split("\n")
     except OSError:
         return []
 
@@ -81,11 +80,11 @@ def cgroups(pid: int | str = "self") -> list[Cgroup]:
     version = min(paths)  # a hybrid host keeps its memory controller in v1
     mounts = _mounts(pid, version)
     for root, mount_point in mounts:
-        below = posixpath.relpath("/" + paths[version], "/" + root).split("/")
+        below = os.path.relpath("/" + paths[version], "/" + root).split("/")
         steps = [step for step in below if step != "."]
-        if ".." not in steps and os.path.isdir(posixpath.join(mount_point, *steps)):
+        if ".." not in steps and os.path.isdir(os.path.join(mount_point, *steps)):
             return [
-                Cgroup(version, posixpath.join(mount_point, *steps[:depth]))
+                Cgroup(version, os.path.join(mount_point, *steps[:depth]))
                 for depth in range(len(steps), -1, -1)
             ]
     # A container may have its own group mounted as the root, under the host's path.
@@ -106,7 +105,7 @@ def machine_memory() -> int | None:
 
 def hub_limit() -> int | None:
     """JupyterHub writes bytes; people who set the variable themselves write `4G`."""
-    text = os.environ.get("MEM_LIMIT")
+    text = os.getenv("MEM_LIMIT")
     size = bytes_in(text) if text else None
     return int(size) if size is not None and size < 2**53 else None
 

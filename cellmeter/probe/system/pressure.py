@@ -7,7 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from ..record.types import PressureJson
-from . import process
+from . import files, process
 from .limit import Cgroup, cgroups, hub_limit, machine_memory
 
 # A reading serves until it is this old, or the kernel has moved by this share of the limit.
@@ -58,7 +58,7 @@ def _machine_available() -> int | None:
     platform: str = sys.platform
     try:
         if platform == "linux":
-            size = process.field(process.read_file(f"{process.PROC}/meminfo"), b"MemAvailable:")
+            size = process.field(files.read_file(f"{process.PROC}/meminfo"), b"MemAvailable:")
             return None if size is None else size * 1024
         if platform == "win32":
             from . import windows

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import errno
-import functools
 import os
 import sys
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from .files import libc, read_file, write_file
 
 PROC = "/proc"
 # Linux's `siginfo_t`.
@@ -31,27 +32,6 @@ class ProcessReader(Protocol):
         """Lower the mark to the present use, and say whether that worked. Never raises."""
 
 
-def read_file(path: str) -> bytes:
-    """Several times quicker than `open`, and safe from whatever the user patched into it."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        chunks = []
-        while chunk := os.read(descriptor, 65536):
-            chunks.append(chunk)
-        return b"".join(chunks)
-    finally:
-        os.close(descriptor)
-
-
-def read_whole(path: str) -> bytes:
-    """For the files that Linux gives in one piece. Each call saved is a hand-over of the GIL."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 65536)
-    finally:
-        os.close(descriptor)
-
-
 def field(text: bytes, name: bytes) -> int | None:
     """The number after `name` at the start of a line, as in /proc and cgroup files."""
     at = (b"\n" + text).find(b"\n" + name)
@@ -69,19 +49,10 @@ def size_field(text: bytes, label: bytes) -> int | None:
 
 def stat_fields(pid: int) -> list[bytes]:
     """The fields after the command's name, which may itself hold spaces and brackets."""
-    fields = read_whole(f"{PROC}/{pid}/stat").rpartition(b")")[2].split(None, 22)
+    fields = read_file(f"{PROC}/{pid}/stat").rpartition(b")")[2].split(None, 22)
     if len(fields) < 22:
         raise ValueError(f"{PROC}/{pid}/stat is cut short")
     return fields
-
-
-@functools.cache
-def _waitid_with_gil() -> Any:
-    """Unlike `os.waitid` it keeps the GIL, each hand-over of which stalls a busy cell."""
-    try:
-        return ctypes.PyDLL(None, use_errno=True).waitid if sys.platform == "linux" else None
-    except (AttributeError, OSError):
-        return None
 
 
 def is_childless() -> bool:
@@ -89,8 +60,8 @@ def is_childless() -> bool:
     if sys.platform == "win32" or not hasattr(os, "waitid"):
         return False
     flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
-    if waitid := _waitid_with_gil():
-        has_failed = waitid(os.P_ALL, 0, SignalInfo(), flags) != 0
+    if c := libc():
+        has_failed = c.waitid(os.P_ALL, 0, SignalInfo(), flags) != 0
         return bool(has_failed and ctypes.get_errno() == errno.ECHILD)
     try:
         os.waitid(os.P_ALL, 0, flags)
@@ -106,19 +77,11 @@ class LinuxReader:
         self._pid = pid
 
     def read(self) -> Reading:
-        status = read_whole(f"{PROC}/{self._pid}/status")
+        status = read_file(f"{PROC}/{self._pid}/status")
         used = size_field(status, b"\nVmRSS:")
         if used is None:
             raise ValueError(f"{PROC}/{self._pid}/status has no VmRSS")
         return Reading(used, size_field(status, b"\nVmHWM:"), size_field(status, b"\nRssFile:"))
 
     def reset_mark(self) -> bool:
-        try:
-            descriptor = os.open(f"{PROC}/{self._pid}/clear_refs", os.O_WRONLY)
-            try:
-                os.write(descriptor, b"5")
-            finally:
-                os.close(descriptor)
-        except OSError:  # gVisor has no such file
-            return False
-        return True
+        return write_file(f"{PROC}/{self._pid}/clear_refs", b"5")  # gVisor has no such file

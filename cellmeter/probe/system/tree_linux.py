@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from . import process
+from . import files, process
 from .family import Family, Member, Sizes
 from .process import Reading, size_field
 from .tree_reading import TreeReading
@@ -19,6 +19,7 @@ TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 # A kernel touches some pages in every cell. Shares stand until this much may have changed hands.
 SLACK = 2**20
 WALK_SECONDS_PER_BYTE = 0.01 / 2**30
+LONG_WALK_BYTES = 2**30
 WALK_ATTEMPTS = 3
 # Between vfork and exec, a process runs only a few lines of C.
 VFORK_FAULTS = 100
@@ -112,7 +113,10 @@ class LinuxTally:
 
     def _walk(self, space: Space) -> Sizes | None:
         try:
-            text = process.read_whole(f"{process.PROC}/{space.member.pid}/smaps_rollup")
+            text = files.read_file(
+                f"{process.PROC}/{space.member.pid}/smaps_rollup",
+                takes_long=sum(space.sizes) > LONG_WALK_BYTES,
+            )
         except OSError:  # it has ended, it is not ours to read, or Linux is older than 4.14
             return None
         anonymous = size_field(text, b"\nPss_Anon:")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from ...probe.system import process
+from ...probe.system import files, process
 from ...probe.system.descendants import descendants
 
 # These stand for a kernel that runs elsewhere, and may listen on its ports.
@@ -55,7 +55,7 @@ def _runs_a_relay(launch: Launch) -> bool:
 
 def _read(path: str) -> str | None:
     try:
-        return os.fsdecode(process.read_file(f"{process.PROC}/{path}"))
+        return os.fsdecode(files.read_file(f"{process.PROC}/{path}"))
     except OSError:
         return None
 
@@ -88,14 +88,14 @@ def _listening_sockets(address: int | str) -> set[str] | None:
 
 
 def _open_files(pid: int) -> set[str]:
-    folder, files = f"{process.PROC}/{pid}/fd", set()
+    folder, opened = f"{process.PROC}/{pid}/fd", set()
     try:
         descriptors = os.listdir(folder)
     except OSError:
         return set()
     for descriptor in descriptors:
         try:
-            files.add(os.readlink(f"{folder}/{descriptor}"))
+            opened.add(os.readlink(f"{folder}/{descriptor}"))
         except OSError:  # closed meanwhile
             continue
-    return files
+    return opened

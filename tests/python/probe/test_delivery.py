@@ -36,7 +36,6 @@ def test_a_front_end_uses_a_probe_that_was_loaded_first(start_kernel):
         "configure", bundle=NEWER, client=client.session, options=options, catch_up=True, extra=1
     )
     assert (reply["protocol"], reply["delivered"], len(reply["runs"])) == (1, False, 1)
-    assert not client.evaluate("'_cellmeter_probe' in __import__('sys').modules")
     result = client.run("pass")
     assert (result.record["seed"], result.record["printed"], result.outputs) == (3, False, [])
 

@@ -39,8 +39,9 @@ def test_delivery_changes_nothing_that_the_user_can_see(start_kernel):
 
 def test_measuring_imports_no_framework_and_starts_one_thread(start_kernel):
     client = start_kernel(env={"CUDA_VISIBLE_DEVICES": ""}).connect()
-    client.run("import sys, threading")
+    client.run("import sys")
     before = client.evaluate("sorted(sys.modules)")
+    threads = client.evaluate("len(sys._current_frames())")
     client.configure(seed=1)
     for _ in range(2):
         client.run("pass")
@@ -51,7 +52,7 @@ def test_measuring_imports_no_framework_and_starts_one_thread(start_kernel):
         "_cellmeter_probe",
         "pynvml",
     }
-    assert client.evaluate("[t.name for t in threading.enumerate()]").count("cellmeter") == 1
+    assert client.evaluate("len(sys._current_frames())") == threads + 1
 
 
 def test_a_run_adds_only_the_names_that_ipython_adds(lab):

@@ -29,7 +29,7 @@ def has_flock() -> bool:
 
 
 def directory() -> str:
-    return os.path.expanduser(os.environ.get("CELLMETER_LOCK_DIR") or DEFAULT_DIRECTORY)
+    return os.path.expanduser(os.getenv("CELLMETER_LOCK_DIR") or DEFAULT_DIRECTORY)
 
 
 def make_directory() -> None:

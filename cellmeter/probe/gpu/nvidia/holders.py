@@ -7,7 +7,7 @@ import os
 import sys
 
 from ...record.types import HolderJson
-from ...system import process
+from ...system import files, process
 from ...system.descendants import descendants
 
 MAX_HOLDERS = 16
@@ -46,8 +46,8 @@ def _name_and_user(pid: int) -> tuple[str | None, str | None]:
     """The program's name alone, since its arguments may hold secrets."""
     name = user = None
     with contextlib.suppress(OSError, ImportError, KeyError):
-        name = process.read_file(f"{process.PROC}/{pid}/comm").decode(errors="replace").strip()
-        uid = process.field(process.read_file(f"{process.PROC}/{pid}/status"), b"Uid:")
+        name = files.read_file(f"{process.PROC}/{pid}/comm").decode(errors="replace").strip()
+        uid = process.field(files.read_file(f"{process.PROC}/{pid}/status"), b"Uid:")
         if uid is not None and sys.platform != "win32":
             import pwd
 

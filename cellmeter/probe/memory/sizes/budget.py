@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from time import perf_counter  # by name, out of reach of a user's mocks
+from time import perf_counter
 
 # What is spare is divided as if no more than so many were still to come, since most need little.
 LARGE_CLAIMS = 3

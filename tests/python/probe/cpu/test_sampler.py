@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import pytest
@@ -41,11 +42,11 @@ def take_samples(sampler, count):
 
 
 def test_one_thread_parks_between_runs_and_wakes_for_the_next(sampler):
-    before = set(threading.enumerate())
+    before = set(sys._current_frames())
     for _ in range(3):
         take_samples(sampler, 2)
         assert sampler._quiet.parked.wait(TIMEOUT)
-    assert [thread.name for thread in set(threading.enumerate()) - before] == ["cellmeter"]
+    assert len(set(sys._current_frames()) - before) == 1
 
 
 class Timeline:

@@ -71,31 +71,32 @@ mock.patch.object(type(meter().gpu), "meter", broken).start(); pass
     assert record["notes"] == [{"code": "driver-failed", "detail": "ImportError: no ctypes"}]
 
 
-@pytest.mark.parametrize("clock", ["time", "perf_counter"])
-def test_a_clock_that_the_user_has_mocked_is_not_used(lab, clock):
-    patching = lab.run(f"mock.patch('time.{clock}', return_value=-1.0).start(); time.sleep(0.01)")
-    patched = lab.run("time.sleep(0.01)")
-    assert patching.record["seconds"] >= 0.01
-    assert patched.record["seconds"] >= 0.01
-    assert patched.record["started"] > patching.record["started"]
-
-
-def test_an_interrupt_during_the_last_readings_does_not_lose_the_record(lab):
-    lab.configure(collectGarbage=True)
-    result = lab.run("mock.patch('gc.collect', side_effect=[KeyboardInterrupt, 0]).start(); pass")
-    assert (result.record["status"], result.outputs) == ("ok", [])
+def interrupt_in(target, name, times=1):
+    return f"""
+def interrupt(*_, **__):
+    mock.patch.stopall()
+    for _ in range({times}):
+        signal.raise_signal(signal.SIGINT)
+    return mock.DEFAULT
+mock.patch.object({target}, {name!r}, wraps={target}.{name}, side_effect=interrupt).start()
+"""
 
 
 @posix_only
-def test_an_interrupt_during_the_first_readings_stops_a_cell_that_blocks(lab):
-    lab.run_silently("""
-effects = [KeyboardInterrupt, mock.DEFAULT]
-mock.patch.object(meter().cpu, "start", wraps=meter().cpu.start, side_effect=effects).start()
-block = block_until_interrupted()
-""")
-    result = lab.run("block()", status="error")
+@pytest.mark.parametrize("times", [1, 2])
+def test_an_interrupt_during_the_first_readings_stops_that_cell_and_no_other(lab, times):
+    lab.run_silently(interrupt_in("meter().cpu", "start", times))
+    result = lab.run("time.sleep(1000)", status="error")
     assert result.reply["ename"] == "KeyboardInterrupt"
-    assert result.record["status"] == "interrupted"
+    assert lab.call("history", request=result.id)["runs"][0]["record"]["status"] == "interrupted"
+    assert_measures_normally(lab)
+
+
+@posix_only
+def test_an_interrupt_for_a_cell_that_does_not_compile_is_dropped(lab):
+    lab.run_silently(interrupt_in("meter().cpu", "start"))
+    assert lab.run("1 +", status="error").reply["ename"] == "SyntaxError"
+    assert_measures_normally(lab)
 
 
 @posix_only
@@ -103,14 +104,14 @@ block = block_until_interrupted()
 def test_an_interrupt_at_any_step_of_a_hook_leaves_one_record_and_nothing_else(start_kernel, hook):
     lab = start_kernel().front_end(seed=1)
     lab.run(f"{SET_UP}\n%xmode minimal\ninterrupter = Interrupter({hook!r})")
-    code = "interrupter.wait_if_landed(); 6 * 7"
+    code = "6 * 7"
     usual = lab.run("interrupter.aim(None); leftovers()").value
     lab.run(code)
     places = lab.evaluate("interrupter.places")
     lab.run("interrupter.aim(0)")
     landings = 0
     for number, place in enumerate(places):
-        hit = lab.finish(lab.send(code if number else "6 * 7"))
+        hit = lab.finish(lab.send(code))
         after = lab.run(f"""
 state = interrupter.has_landed, leftovers()
 if {number + 1 < len(places)}: interrupter.aim({number + 1})
@@ -124,11 +125,8 @@ state""")
         outputs = [content.get("ename", kind) for kind, content in hit.outputs]
         is_stopped = has_landed and hook == "_pre_run_cell"
         assert outputs == ["KeyboardInterrupt" if is_stopped else "execute_result"], place
-        assert hit.kinds in (["start", "record"], ["start"], ["record"]), place
-        # Where a client that has missed the record finds it.
-        (kept,) = [run["record"] for run in lab.call("history", request=hit.id)["runs"]]
-        assert kept["status"] == ("interrupted" if is_stopped else "ok"), place
-        assert None not in readings(kept["cpu"]), place
+        assert hit.record["status"] == ("interrupted" if is_stopped else "ok"), place
+        assert None not in readings(hit.record["cpu"]), place
     assert landings > max(len(places) / 2, 30)
     assert "cellmeter could not" not in lab.kernel.log
 
@@ -136,6 +134,7 @@ state""")
 @linux_only
 def test_proc_that_is_unreadable_from_the_start_costs_only_the_memory_figures(start_kernel):
     lab = start_kernel().connect()
+    lab.call("hello")
     lab.run_silently(f"{SET_UP}\nforbid_proc()")
     lab.configure()
     result = lab.run(WORK)

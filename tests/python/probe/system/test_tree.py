@@ -8,7 +8,7 @@ import pytest
 from support import MB
 from support.children import start_python, wait_until, wait_until_asleep
 
-from cellmeter.probe.system import process, tree
+from cellmeter.probe.system import files, tree
 from cellmeter.probe.system.tree import TreeReader
 
 pytestmark = pytest.mark.skipif(
@@ -39,16 +39,16 @@ def fork(): workers.append(Worker(globals()))
 def walks(monkeypatch):
     """Notes each walk of a process's page tables, and lets a test step in."""
     walks = SimpleNamespace(count=0, edit=lambda text: text)
-    read_whole = process.read_whole
+    read_file = files.read_file
 
-    def read(path):
-        text = read_whole(path)
+    def read(path, **how):
+        text = read_file(path, **how)
         if not path.endswith("smaps_rollup"):
             return text
         walks.count += 1
         return walks.edit(text)
 
-    monkeypatch.setattr(process, "read_whole", read)
+    monkeypatch.setattr(files, "read_file", read)
     return walks
 
 

@@ -1,0 +1,91 @@
+"""Reads Linux's small files, without letting go of the GIL between opening and closing one.
+
+A descriptor is shared with the user's code, which may close it and open another file under its
+number. It cannot do both while we have the GIL. Each hand-over would also stall a busy cell.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import sys
+from itertools import tee
+from typing import Any
+
+FIRST_SIZE = 4096
+GLOB_NOSORT = 4
+
+
+class GlobResult(ctypes.Structure):
+    _fields_ = (
+        ("count", ctypes.c_size_t),
+        ("paths", ctypes.POINTER(ctypes.c_char_p)),
+        ("unused", ctypes.c_void_p * 16),
+    )
+
+
+@functools.cache
+def libc() -> Any:
+    """None except on Linux. Its functions keep the GIL."""
+    platform: str = sys.platform
+    if platform != "linux":
+        return None
+    library = ctypes.PyDLL(None, use_errno=True)
+    stream, size = ctypes.c_void_p, ctypes.c_size_t
+    library.fopen.restype, library.fread.restype = stream, size
+    library.fread.argtypes, library.fclose.argtypes = (
+        (ctypes.c_char_p, size, size, stream),
+        [stream],
+    )
+    return library
+
+
+def _encoded(path: str) -> bytes:
+    if "\0" in path:
+        raise ValueError("embedded null byte")
+    return path.encode("utf-8", "surrogateescape")
+
+
+def _failure(path: str) -> OSError:
+    number = ctypes.get_errno()
+    return OSError(number, os.strerror(number), path)
+
+
+def read_file(path: str, *, takes_long: bool = False) -> bytes:
+    """A file that `takes_long` is read without the GIL, since the cell would have to wait."""
+    c = libc()
+    if takes_long or c is None:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    size = FIRST_SIZE
+    while True:
+        buffer = (ctypes.c_char * size)()
+        # Iterators make the three calls one step, which no thread and no interrupt can split.
+        to_read, to_close = tee(filter(None, map(c.fopen, [_encoded(path)], [b"re"])))
+        for count, _ in zip(map(c.fread, [buffer], [1], [size], to_read), map(c.fclose, to_close)):
+            if count < size:
+                return ctypes.string_at(buffer, count)
+            size *= 8
+            break
+        else:
+            raise _failure(path)
+
+
+def write_file(path: str, data: bytes) -> bool:
+    """Says whether it worked. Creates no file."""
+    c = libc()
+    to_write, to_close = tee(map(c.open, [_encoded(path)], [os.O_WRONLY | os.O_CLOEXEC]))
+    ((count, _),) = zip(map(c.write, to_write, [data], [len(data)]), map(c.close, to_close))
+    return bool(count == len(data))
+
+
+def numbers_in(folder: str) -> list[int]:
+    """The names that are numbers, such as a process's threads. None if the folder is gone."""
+    c, found = libc(), GlobResult()
+    if c.glob(_encoded(f"{folder}/[0-9]*"), GLOB_NOSORT, None, ctypes.byref(found)) != 0:
+        return []
+    try:
+        return [int(path.rpartition(b"/")[2]) for path in found.paths[: found.count]]
+    finally:
+        c.globfree(ctypes.byref(found))
