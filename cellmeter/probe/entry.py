@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any, Callable
 
 from .options import OptionError, Options
@@ -28,6 +29,9 @@ KEPT = {
     "cell_id": str,
     "source_hash": str,
 }
+
+# The line that loads the extension, and some code after it.
+LOADS_AND_GOES_ON = r"(?m)^[ \t]*%(re)?load_ext[ \t].*\bcellmeter\b(.*\n)+?[ \t]*[^#\s]"
 
 
 def _kept(fields: Json, name: str) -> Any:
@@ -63,7 +67,7 @@ class Probe:
             "announce": self._announce,
             "history": self._read_history,
             "dismiss": self._dismiss,
-            "load": lambda _: self._change_code(self._options.load),
+            "load": self._load,
             "unload": lambda _: self._change_code(self._options.unload),
             "set": self._set,
             "reset": lambda _: self._change_code(self._options.reset),
@@ -180,6 +184,13 @@ class Probe:
             self._recorder.traceback_run = None
             self._channel.announce({"type": "reclaimed"})
         return {"steps": report}
+
+    def _load(self, _: Json) -> Json:
+        self._change_code(self._options.load)
+        # Only where the source shows the line, so a reader can tell what the figures leave out.
+        if re.search(LOADS_AND_GOES_ON, self._channel.current_request().source):
+            self._hooks.join_current_cell()
+        return {}
 
     def _start_logger(self, request: Json) -> Json:
         """Its options apply from the cell that is running."""

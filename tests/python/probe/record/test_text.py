@@ -78,8 +78,29 @@ def test_unloading_leaves_the_strips(lab):
     assert not lab.run("pass").record["printed"]
 
 
-def test_the_loading_cell_is_not_mistaken_for_a_cell_nested_in_it(plain):
-    result = plain.run("%load_ext cellmeter\nget_ipython().run_cell('pass'); pass")
+@pytest.mark.parametrize(
+    "start",
+    [
+        "%load_ext cellmeter",
+        "import os\n%reload_ext cellmeter\n\n# why",
+        "%load_ext cellmeter\nget_ipython().run_cell('pass')",
+        "%%capture\n%load_ext cellmeter",
+    ],
+)
+def test_the_rest_of_the_loading_cell_is_measured(plain, start):
+    result = plain.run(f"{start}\nspike = b'x' * 2**26; del spike")
+    assert re.fullmatch(FULL, result.stdout)
+    cpu = result.record["cpu"]
+    assert (cpu["peak"] - cpu["start"]) / 2**20 == pytest.approx(64, abs=4)
+    assert plain.run("pass").kinds == ["start", "record"]
+
+
+def test_a_cell_whose_source_hides_the_loading_gets_no_figures(plain):
+    """They would pass for those of the whole cell."""
+    result = plain.run(
+        "get_ipython().run_line_magic('load_ext', 'cellmeter')\n"
+        "get_ipython().run_cell('pass'); pass"
+    )
     assert (result.kinds, result.outputs) == ([], [])
 
 

@@ -151,7 +151,7 @@ describe('a notebook that nbclient ran', () => {
     () => {
       const sources = [
         'import os',
-        '%load_ext cellmeter\ndef a(): return bytearray(b"x") * (128 * 2**20)',
+        '%load_ext cellmeter\ndef a(): return bytearray(b"x") * (128 * 2**20)\nlen(a())',
         'x = a(); print("no line end", end="")',
         '%cellmeter compact',
         'y = a(); del x, y',
@@ -179,6 +179,7 @@ describe('a notebook that nbclient ran', () => {
           inArrays(row.cpu_needed)
         ])
       ).toEqual([
+        [2, 0, 1],
         [3, 1, 1],
         [4, 0, 0],
         [5, -1, 1],
