@@ -18,6 +18,14 @@ from .recorder import Recorder, Run
 INTERRUPTIONS = ("KeyboardInterrupt", "CancelledError")
 
 
+def _is_in_cell() -> bool:
+    """False on a user's thread or in a task, where no end of a cell will ever be announced."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__") != "IPython.core.interactiveshell":
+        frame = frame.f_back
+    return frame is not None
+
+
 class ThreadState(threading.local):
     """Subshells run cells on threads of their own, beside the main one."""
 
@@ -85,7 +93,7 @@ class Hooks:
         """Measure what is left of a cell that began while nobody wanted it measured."""
         request = self._channel.current_request()
         is_kernel = self._shell is not None and os.getpid() == self._pid
-        if is_kernel and self._state.run is None and request.is_cell:
+        if is_kernel and self._state.run is None and request.is_cell and _is_in_cell():
             self._open(request, request.cell_id, request.source, None)
 
     def _pre_run_cell(self, info: Any) -> None:

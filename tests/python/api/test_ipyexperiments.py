@@ -167,3 +167,15 @@ def test_the_example_notebook_shows_what_it_says(start_kernel):
     for cell in "draw-1", "draw-2":
         assert results[cell].stdout.startswith("0.3745401188473625\nCPU: ")
     assert not any(result.stderr for result in results.values())
+
+
+@pytest.mark.parametrize(
+    "work", ["IPyExperimentsCPU().finish()", "made.append(IPyExperimentsCPU())"]
+)
+def test_a_logger_made_on_a_thread_stops(plain, work):
+    plain.run("from cellmeter import IPyExperimentsCPU; from threading import Thread; made = []")
+    plain.run(f"thread = Thread(target=lambda: {work}); thread.start(); thread.join()")
+    plain.run("for each in made: each.finish()")
+    after = plain.run("pass")
+    assert (after.stdout, after.kinds) == ("", [])
+    assert plain.evaluate("get_ipython().events.callbacks['post_run_cell']") == []
