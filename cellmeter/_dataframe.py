@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
-from ._records import Record, history
+from ._probe_client import call, running_shell
+from ._records import Record, from_json
 from .probe.record.figures import known_sum
+from .probe.record.protocol import source_hash
 
 if TYPE_CHECKING:
     import pandas
@@ -27,6 +30,7 @@ COLUMNS = {
     "cpu_seconds": "float64",
     "seed": "Int64",
     "started": "datetime64[ns, UTC]",
+    "first_line": "string",
 }
 
 
@@ -52,6 +56,16 @@ def row_of(record: Record) -> dict[str, Any]:
     }
 
 
+def _first_lines() -> dict[str, str]:
+    """By each source's hash, since IPython's history can get out of step with its counts."""
+    shell = running_shell()
+    return {
+        source_hash(source): line[0].rstrip()
+        for source in (shell.history_manager.input_hist_raw if shell else [])
+        if (line := re.search(r"\S[^\r\n]{0,199}", source))
+    }
+
+
 def dataframe() -> pandas.DataFrame:
     """`history()` with a row for each run. Sizes are bytes, and unknown is missing."""
     try:
@@ -61,7 +75,11 @@ def dataframe() -> pandas.DataFrame:
             "cellmeter.dataframe() needs pandas: run `%pip install pandas`, "
             "or use cellmeter.history()."
         ) from error
-    rows = [row_of(record) for record in history()]
+    lines = _first_lines()
+    rows = [
+        {**row_of(from_json(run["record"])), "first_line": lines.get(run["record"]["source_hash"])}
+        for run in call("history")["runs"]
+    ]
     return pandas.DataFrame(
         {
             name: pandas.Series([row[name] for row in rows], dtype=dtype)

@@ -35,7 +35,7 @@ def test_last_is_the_record_that_the_strip_shows(lab):
 def test_the_extension_alone_gives_a_history_and_a_dataframe(start_kernel):
     client = start_kernel().connect()
     assert client.run("import cellmeter; cellmeter.last(), cellmeter.history()").value == (None, [])
-    assert client.run("cellmeter.dataframe().shape").value == (0, 26)
+    assert client.run("cellmeter.dataframe().shape").value == (0, 27)
     client.run("%load_ext cellmeter")
     client.run("pass")
     client.run("1 / 0", status="error")
@@ -43,6 +43,16 @@ def test_the_extension_alone_gives_a_history_and_a_dataframe(start_kernel):
     client.run("table = cellmeter.dataframe()")
     assert client.evaluate("table.execution_count.tolist()") == [4, 5, 6]
     assert client.evaluate("bool(table.gpu_total.isna().all() and (table.cpu_total > 0).all())")
+
+
+def test_a_row_has_its_cells_first_line_while_ipython_has_the_cell(start_kernel):
+    client = start_kernel().front_end()
+    client.run("forgotten = 1")
+    client.run("%reset -f in")
+    client.run("\n  \n%time x = 1 \r\ny = 2")
+    client.run("#" + "é" * 300)
+    lines = client.evaluate("__import__('cellmeter').dataframe().first_line.fillna('?').tolist()")
+    assert lines == ["?", "?", "%time x = 1", "#" + "é" * 199]
 
 
 def test_dataframe_names_pandas_when_it_is_missing(start_kernel):
