@@ -15,7 +15,11 @@ class Experiment(Owner):
 
     def __init__(self) -> None:
         shell = running_shell()
-        self._earlier_outputs = list(shell.history_manager.output_hist) if shell else []
+        self._earlier_outputs = (
+            [*range(shell.displayhook.prompt_count), *shell.history_manager.output_hist]
+            if shell
+            else []
+        )
         self._earlier_traceback = id(kept_traceback(shell))
         self._scope = Scope()
         self._outcome: Outcome | None = None

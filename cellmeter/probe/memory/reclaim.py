@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import gc
+import re
 import sys
 from collections.abc import Collection
 from typing import Any, Callable
 
 from ..record.figures import gpu_total
 from ..record.protocol import Json, Snapshot
+from .leftovers import drop_leftovers
 
 # In the order of the report.
 STEPS = ("traceback", "outputs", "garbage", "gpu-cache", "free-pages")
@@ -26,12 +28,15 @@ def drop_traceback(shell: Any) -> bool:
         for formatter in (shell.InteractiveTB, shell.SyntaxTB):
             for name in ("tb", "last_syntax_error"):
                 if getattr(formatter, name, None) is not None:
+                    dropped.append(True)
                     setattr(formatter, name, None)
         debugger = getattr(shell.InteractiveTB, "pdb", None)
         if debugger is not None:  # after %debug it holds the frames; IPython makes another
+            dropped.append(True)
             shell.InteractiveTB.pdb = None
         result = shell.last_execution_result
         if result is not None:
+            dropped += [result.error_before_exec, result.error_in_exec]
             result.error_before_exec = result.error_in_exec = None
     return any(value is not None for value in dropped)
 
@@ -40,16 +45,26 @@ def drop_outputs(shell: Any, spare: Collection[int]) -> bool:
     """Forget the displayed results, but for the `spare` ones, and say whether there were any."""
     if shell is None:
         return False
-    outputs, hook = shell.history_manager.output_hist, shell.displayhook
-    spared = {id(outputs[count]) for count in spare if count in outputs}
-    counts = [count for count in outputs if count not in spare]
-    for count in counts:
-        del outputs[count]
-        _rebind(shell, f"_{count}", None)
+    history, hook = shell.history_manager, shell.displayhook
+    # Each is gone through by itself, since the user may have emptied another by hand.
+    names = {int(name[1:]): name for name in shell.user_ns_hidden if re.fullmatch(r"_\d+", name)}
+    caches = [history.output_hist, shell.user_ns.get("_oh"), getattr(history, "outputs", None)]
+    spared = {id(shell.user_ns_hidden[name]) for count, name in names.items() if count in spare}
+    found = False
+    for cache in [each for each in caches if isinstance(each, dict)]:
+        for count in list(cache):
+            if count in spare:
+                spared.add(id(cache[count]))
+            else:
+                found = True
+                del cache[count]
+    for count in names.keys() - spare:
+        found = True
+        _rebind(shell, names[count], None)
     last = shell.last_execution_result
     if last is not None and id(last.result) not in spared:
+        found |= last.result is not None
         last.result = None
-    found = bool(counts)
     for name in UNDERSCORES:
         if id(getattr(hook, name, "")) not in spared:
             found |= type(getattr(hook, name, "")) is not str
@@ -100,6 +115,7 @@ def reclaim(
 
     def settle(is_needed: bool = True) -> None:
         if is_needed:
+            drop_leftovers(shell)
             gc.collect()
             empty_gpu_caches()
             trim_allocator()

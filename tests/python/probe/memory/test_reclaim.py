@@ -168,3 +168,82 @@ def test_the_helpers_free_the_frames_and_keep_the_exception(lab, call):
     cpu = lab.run(call, status="error").record["cpu"]
     assert cpu["end"] - cpu["start"] < 30 * MB
     assert lab.evaluate("__import__('sys').last_value is mine")
+
+
+BIG = "type('Big', (bytes,), {'__repr__': lambda _: 'big'})(b'x' * 2**26)"
+SCRIPTS = {
+    "of data alone": ("", "del big"),
+    "whose function stays": ("def other(): return small", "del big"),
+    "whose variable is assigned anew": ("def other(): return small", "big = None"),
+    "whose reader has gone too": ("def other(): pass\ndef read(): return big", "del big, read"),
+    "that failed": ("def other(): pass\n1 / 0", "del big"),
+}
+
+
+@pytest.mark.parametrize(("rest", "tidy"), SCRIPTS.values(), ids=SCRIPTS)
+def test_what_a_script_made_comes_back_once_its_name_is_gone(lab, rest, tidy):
+    (lab.kernel.folder / "script.py").write_text(f"big = b'x' * 2**26; small = 1\n{rest}")
+    for is_reclaimed_between in False, True:
+        held = lab.run("%run script.py").record["cpu"]["end"]
+        if is_reclaimed_between:
+            lab.call("reclaim", steps=["garbage"])
+        lab.run(f"assert len(big) == 2**26\n{tidy}")
+        lab.call("reclaim")
+        assert held - lab.run("pass").record["cpu"]["end"] >= 60 * MB
+
+
+def test_what_a_module_made_comes_back_and_its_imported_twin_keeps_its_own(lab):
+    (lab.kernel.folder / "twin.py").write_text("big = b'x' * 2**26\ndef other(): pass")
+    lab.run("import importlib; importlib.invalidate_caches(); import twin\n%run -m twin\ndel big")
+    assert 60 <= sum(gave(lab.call("reclaim")).values()) < 120
+    assert lab.run("len(twin.big)").value == 2**26
+
+
+@pytest.mark.parametrize("read", ["[len(big) for _ in 'a'][0]", "len(globals()['big'])"])
+def test_a_scripts_function_keeps_what_it_reads(lab, read):
+    (lab.kernel.folder / "script.py").write_text(f"big = 'abc'\ndef read(): return {read}")
+    lab.run("%run script.py\ndel big")
+    lab.call("reclaim")
+    assert lab.run("read()").value == 3
+
+
+def test_a_script_that_reclaims_keeps_its_variables(lab):
+    script = "import cellmeter\ndef other(): pass\nmine = 3\ncellmeter.reclaim()\nprint(mine)"
+    (lab.kernel.folder / "script.py").write_text(script)
+    assert lab.run("%run script.py").stdout == "3\n"
+
+
+@pytest.mark.parametrize("start", ["experiment()", "IPyExperimentsCPU(cl_enable=False)"])
+def test_an_experiment_gives_back_what_a_script_made(lab, start):
+    (lab.kernel.folder / "script.py").write_text("big = b'x' * 2**26\ndef read(): return big")
+    lab.run(f"import cellmeter; exp = cellmeter.{start}")
+    lab.run("%run script.py")
+    assert lab.run("exp.finish().cpu.reclaimed").value >= 60 * MB
+
+
+@pytest.mark.parametrize(
+    "tidy",
+    [
+        "Out.clear()",
+        "del globals()[f'_{max(Out)}'], Out[max(Out)]",
+        "_ = None; Out.popitem();",
+        "%reset -f out",
+        "get_ipython().displayhook.cull_cache()",
+    ],
+)
+def test_a_result_comes_back_after_part_of_it_was_tidied_by_hand(lab, tidy):
+    lab.run(BIG)
+    lab.run(tidy)
+    assert sum(gave(lab.call("reclaim")).values()) >= 60
+
+
+def test_a_deleted_variable_of_a_start_up_file_comes_back(lab):
+    lab.run(f"get_ipython().push({{'big': {BIG}, 'mine': 1}}, interactive=False)\ndel big")
+    assert sum(gave(lab.call("reclaim")).values()) >= 60
+    assert lab.run("mine").value == 1
+
+
+def test_a_traceback_comes_back_after_sys_was_tidied_by_hand(lab):
+    lab.run("def ring():\n    big = [b'x' * 2**26]; big.append(big); 1 / 0\nring()", status="error")
+    lab.run("import sys; sys.last_exc = sys.last_type = sys.last_value = sys.last_traceback = None")
+    assert gave(lab.call("reclaim", steps=["traceback"]))["traceback"] >= 60
