@@ -11,8 +11,9 @@ from .options import CHOICES, DEFAULTS, GUARDS, MAX_SEED, PUBLIC, OptionValues
 from .record.figures import gpu_figures, gpu_label
 from .record.protocol import Json
 from .record.reasons import sentence
-from .record.text import reasons_of, reclaim_report, write
-from .record.units import MB, bytes_in, megabytes
+from .record.text import ULIMITS, reasons_of, reclaim_report, write
+from .record.units import MB, UNIT, bytes_in, megabytes
+from .system.limit import tightest_ulimit
 
 Call = Callable[[Json], Json]
 
@@ -128,6 +129,10 @@ def _status(status: Json) -> str:
     cpu = now["cpu"]
     source = LIMIT_SOURCES.get(cpu["limit_source"], "no known limit")
     lines += ["", f"CPU: {megabytes(cpu['end'])} of {megabytes(cpu['limit'])} MB ({source})"]
+    if ulimit := tightest_ulimit():
+        lines.append(
+            f"{ULIMITS[ulimit.source]} lets each process reserve {megabytes(ulimit.size)} MB"
+        )
     for gpu in now["gpus"]:
         figures = gpu_figures(gpu)
         used = megabytes(figures.total, bound=figures.total_is_bound)

@@ -91,3 +91,9 @@ function rowOf(
 export function gpuLabel(index: number | null, count: number): string {
   return count === 1 && !index ? 'GPU' : `GPU${index ?? '?'}`;
 }
+
+/** The `ulimit` under which the run was refused memory, if any. Its size is the CPU's limit. */
+export function stoppingUlimit({ cpu }: Pick<IRecord, 'cpu'>): string | null {
+  const flag = /^ulimit(-[vd])$/.exec(cpu.limit_source ?? '')?.[1];
+  return flag ? `ulimit ${flag}` : null;
+}

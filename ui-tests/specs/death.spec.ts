@@ -1,6 +1,6 @@
 import { expect, Gate, keep, test } from '../harness';
 import { kernelProcess } from '../harness/api';
-import { savedCell } from '../harness/records';
+import { cpu, savedCell } from '../harness/records';
 
 const KILL = 'import os; os.kill(os.getpid(), 9)';
 
@@ -93,6 +93,16 @@ test('a crash that loses all word of its cell still names it', async ({
   await expect(notebook.strip(0).tags).toHaveText(['Kernel died']);
   await expect(notebook.strip(0).node).toContainText('as this cell began');
   await notebook.strip(1).expectAbsent();
+});
+
+test('a MemoryError under a ulimit names that limit', async ({ lab }) => {
+  const limited = cpu({ limit: 2 ** 31, limit_source: 'ulimit-v' });
+  const notebook = await lab.open([
+    savedCell({ status: 'error', error: 'MemoryError', cpu: limited })
+  ]);
+  await expect(notebook.strip(0).node).toContainText(
+    'under ulimit -v, which lets a process reserve 2,048 MB.'
+  );
 });
 
 test('a cell that only waited is not blamed for another notebook’s crash', async ({

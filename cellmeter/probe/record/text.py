@@ -18,6 +18,8 @@ STEP_NAMES = {
     "gpu-cache": "GPU caches",
     "free-pages": "Free C heap pages",
 }
+# The limits that a record names only if they stopped its run.
+ULIMITS = {"ulimit-v": "ulimit -v", "ulimit-d": "ulimit -d"}
 
 
 def _rows(record: RecordJson) -> list[tuple[str, Figures, str]]:
@@ -114,6 +116,11 @@ def print_record(record: RecordJson, layout: str, reported: set[str], stream: Te
         if why["code"] not in reported or why["code"] == "gpu-work-failed":
             reported.add(why["code"])
             lines.append(f"cellmeter: {sentence(why)}")
+    if ulimit := ULIMITS.get(record["cpu"]["limit_source"] or ""):
+        lines.append(
+            f"cellmeter: The cell ran out of memory under {ulimit}, which lets a process reserve "
+            f"{megabytes(record['cpu']['limit'])} MB. That counts unused reservations too."
+        )
     counts = record["workers"]["counts"] if "workers" in record else None
     if died := counts and counts["died"]:
         lines.append(f"cellmeter: {died} Dask worker{'s' * (died > 1)} died during the cell.")

@@ -14,6 +14,8 @@ from ..gpu.lazy_meter import LazyGpuMeter, LazyGpuTracker
 from ..options import OptionValues
 from ..record.protocol import Json, Measured, Snapshot
 from ..record.types import CpuJson, GpuJson
+from ..system.limit import is_refusal, tightest_ulimit
+from ..tracebacks import related_errors
 
 if TYPE_CHECKING:
     from ..dask.tracker import WorkersTracker
@@ -98,6 +100,10 @@ class Measurement:
         cpu_figures = cpu.finish()
         cpu_seconds += cpu.live_children_seconds
         gpus, notes = gpu.finish(error)
+        on_card = any(card.get("out_of_memory") for card in gpus)
+        was_refused = not on_card and any(map(is_refusal, related_errors(error)))
+        if was_refused and (ulimit := tightest_ulimit()):
+            cpu_figures["limit"], cpu_figures["limit_source"] = ulimit
         measured: Measured = {
             "seconds": round(seconds, 6),
             "cpu_seconds": round(max(cpu_seconds, 0.0), 6),

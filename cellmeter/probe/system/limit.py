@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import sys
@@ -13,6 +14,12 @@ from . import files, process
 
 # Limits can change under a running kernel, but seldom do.
 REREAD_SECONDS = 5.0
+# Each with its line in /proc/self/limits, and that of what it counts in /proc/self/status.
+ULIMIT_FIELDS = (
+    ("ulimit-v", b"Max address space", b"VmSize:"),
+    ("ulimit-d", b"Max data size", b"VmData:"),
+)
+REFUSALS = ("DefaultCPUAllocator: ", "std::bad_alloc", "Insufficient memory) Failed to allocate")
 
 
 class Limit(NamedTuple):
@@ -114,6 +121,35 @@ def find_limit(groups: list[Cgroup]) -> Limit | None:
     candidates = [(group.limit(), "cgroup") for group in groups]
     candidates += [(hub_limit(), "hub"), (machine_memory(), "machine")]
     return min((Limit(size, source) for size, source in candidates if size), default=None)
+
+
+def tightest_ulimit() -> Limit | None:
+    """Of `ulimit -v` and `-d`, the one with less room left, if that is less than the machine has.
+
+    They count what one process has reserved, so they are no measure for the use of a run that
+    they did not stop. Only Linux enforces them.
+    """
+    try:
+        limits = files.read_file(f"{process.PROC}/self/limits")
+        status = files.read_file(f"{process.PROC}/self/status")
+    except OSError:
+        return None
+    found = [
+        (size - (process.field(status, taken) or 0) * 1024, Limit(size, source))
+        for source, name, taken in ULIMIT_FIELDS
+        if (size := process.field(limits, name))
+    ]
+    if found and min(found)[0] < (machine_memory() or 2**53):
+        return min(found)[1]
+    return None
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether the system refused memory. PyTorch and OpenCV say so in errors of other kinds."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    text = error.args[0] if error.args and type(error.args[0]) is str else ""
+    return isinstance(error, MemoryError) or any(words in text for words in REFUSALS)
 
 
 class LimitReader:

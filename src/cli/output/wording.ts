@@ -1,7 +1,7 @@
 // The wording that the subcommands share. None is escaped yet.
 import { errorOf } from '../notebook/code-cell';
 import type { IFault } from '../notebook/faults';
-import { rowsOf } from '../../core/figures';
+import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { columns, megabytes } from '../../core/format';
 import type { IMeasuredNotebook } from '../notebook/measured-notebook';
 import type { IRecord } from '../../core/record';
@@ -42,6 +42,14 @@ export function cellList(cells: { position: number }[]): string {
   return `cell${cells.length === 1 ? '' : 's'} ${list}${more}`;
 }
 
+/** Ends a sentence about an error, if a `ulimit` was its cause. */
+export function ulimitText(record: IRecord | null): string {
+  const ulimit = record && stoppingUlimit(record);
+  return ulimit
+    ? `, under ${ulimit}, which lets a process reserve ${megabytes(record.cpu.limit)} MB`
+    : '';
+}
+
 export function faultText({ kind, cells }: IFault): string {
   const where = cellList(cells);
   switch (kind) {
@@ -58,7 +66,8 @@ export function faultText({ kind, cells }: IFault): string {
     case 'error': {
       const name = errorOf(cells[0]) ?? cells[0].record?.error;
       const named = name && cells.length === 1 ? ` (${name.slice(0, 80)})` : '';
-      return `An error was raised in ${where}${named}.`;
+      const cause = cells.length === 1 ? ulimitText(cells[0].record) : '';
+      return `An error was raised in ${where}${named}${cause}.`;
     }
     case 'missing':
       return `No record for ${where}: not reached by the run, added since, or not measured.`;

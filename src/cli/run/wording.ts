@@ -8,6 +8,7 @@ import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
 import { firstLine } from '../../core/table';
 import { plainText } from '../output/terminal';
+import { ulimitText } from '../output/wording';
 import type { IOutcome } from './execution';
 
 const QUOTE_WIDTH = 60;
@@ -35,7 +36,7 @@ export function lossText({ task, execution }: IOutcome): string {
 /** One line that names the cell, the cause and the last peak. */
 export function failureText(outcome: IOutcome, record: IRecord | null): string {
   const { position, source } = outcome.task;
-  return `Cell ${position} (${quoted(source, QUOTE_WIDTH)}) ${causeText(outcome, record)}. ${peakText(record)}`;
+  return `Cell ${position} (${quoted(source, QUOTE_WIDTH)}) ${causeText(outcome, record)}${ulimitText(record)}. ${peakText(record)}`;
 }
 
 function causeText(

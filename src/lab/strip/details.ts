@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { type IRow, rowsOf } from '../../core/figures';
+import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
 import { duration, megabytes } from '../../core/format';
 import { reasonText } from '../../core/reasons';
 import type { ICpu, IGpu, IMemory, IRecord } from '../../core/record';
@@ -210,6 +210,13 @@ function limitText(cpu: ICpu, trans: TranslationBundle): string {
       return trans.__('%1 MB, set by the container or job (cgroup)', size);
     case 'hub':
       return trans.__('%1 MB, set by JupyterHub (MEM_LIMIT)', size);
+    case 'ulimit-v':
+    case 'ulimit-d':
+      return trans.__(
+        '%1 MB that each process may reserve (%2)',
+        size,
+        stoppingUlimit({ cpu })
+      );
     case 'machine':
       return trans.__('%1 MB, the machine’s memory', size);
     default:

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { type IRow, rowsOf } from '../../core/figures';
+import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
 import type { StripContent } from './content';
@@ -22,7 +22,14 @@ export function renderNotices(
     return [];
   }
   const full = rowsOf(content.record).filter(row => row.gpu?.out_of_memory);
+  const ulimit = stoppingUlimit(content.record);
   const sentences = [
+    ulimit &&
+      trans.__(
+        'The cell ran out of memory under %1, which lets a process reserve %2 MB. That counts unused reservations too.',
+        ulimit,
+        megabytes(content.record.cpu.limit)
+      ),
     ...full.map(row => outOfMemoryText(row, trans)),
     content.holdsTraceback &&
       trans.__('The traceback probably holds this memory.')

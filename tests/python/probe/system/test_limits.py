@@ -144,3 +144,30 @@ def test_the_machines_memory_is_what_the_system_reports():
 def test_the_limit_reaches_the_record(start_metered):
     cpu = start_metered(env={"MEM_LIMIT": "200M"}).run("pass")["cpu"]
     assert (cpu["limit"], cpu["limit_source"]) == (200 * 2**20, "hub")
+
+
+ULIMIT = """
+import resource
+def limit(kind, field, room):
+    taken = int(open("/proc/self/status").read().split(field)[1].split()[0]) // 1024
+    resource.setrlimit(kind, ((taken + room) * 2**20, -1))
+    return taken + room
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces these limits.")
+def test_a_refused_run_names_the_ulimit_with_the_least_room(start_kernel):
+    lab = start_kernel().front_end(text="on")
+    lab.run(ULIMIT)
+    assert "ulimit" not in lab.run("bytearray(2**50)", status="error").stdout
+    for flag, arguments in ("v", "RLIMIT_AS, 'VmSize:', 600"), ("d", "RLIMIT_DATA, 'VmData:', 300"):
+        size = lab.run(f"limit(resource.{arguments})").value
+        for code in "bytearray(2**30)", "import mmap; mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE)":
+            result = lab.run(code, status="error")
+            cpu = result.record["cpu"]
+            assert (cpu["limit"], cpu["limit_source"]) == (size * 2**20, f"ulimit-{flag}")
+            assert f"ulimit -{flag}, which lets a process reserve {size:,} MB" in result.stdout
+        assert (
+            f"ulimit -{flag} lets each process reserve {size:,} MB" in lab.run("%cellmeter").stdout
+        )
+    assert "ulimit" not in lab.run("1 / 0", status="error").record["cpu"]["limit_source"]
