@@ -24,6 +24,8 @@ SHORTHANDS: dict[str, OptionValues] = {
     "full": {"layout": "full"},
     "compact": {"layout": "compact"},
 }
+# A number and its unit are one word, even with a space between them.
+WORD = re.compile(rf"[0-9.,]+\s+(?:{UNIT}|%)(?!\S)|\S+", re.IGNORECASE)
 BOOLEANS = {"on": True, "true": True, "off": False, "false": False}
 LIMIT_SOURCES = {"cgroup": "cgroup", "hub": "MEM_LIMIT", "machine": "the machine's memory"}
 
@@ -42,7 +44,7 @@ USAGE = f"""\
 
 
 def run(call: Call, line: str) -> None:
-    words = line.partition("#")[0].replace("=", " ").split() or ["status"]
+    words = WORD.findall(line.partition("#")[0].replace("=", " ")) or ["status"]
     if words == ["help"]:
         write(USAGE)
     elif words == ["status"]:
@@ -103,7 +105,7 @@ def _parse_value(name: str, word: str) -> Any:
 
 def _parse_guard(name: str, word: str) -> Any:
     if name == "guardPercent":
-        match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)%?", word)
+        match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)\s*%?", word)
         number = float(match[1]) if match else None
     else:
         size = bytes_in(word, plain_unit=MB)

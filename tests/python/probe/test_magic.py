@@ -16,6 +16,12 @@ import pytest
         ("seed=7 seed-mode=per_cell  # why", {"seed": 7, "seedMode": "perCell"}),
         ("guardPercent 92.5%", {"guardPercent": 92.5}),
         ("guardMegabytes 8GB guardPercent off", {"guardMegabytes": 8192, "guardPercent": 0}),
+        ("guardMegabytes 2 gb guardPercent 90 %", {"guardMegabytes": 2048, "guardPercent": 90}),
+        ("guardMegabytes = 1.5  GiB text off", {"guardMegabytes": 1536, "text": "off"}),
+        ("guardMegabytes 5 text off", {"guardMegabytes": 5, "text": "off"}),
+        ("guardMegabytes 8Gi", {"guardMegabytes": 8192}),
+        ("guardMegabytes 1,024MB", {"guardMegabytes": 1024}),
+        ("guardMegabytes .5G", {"guardMegabytes": 512}),
         ("guard_megabytes 500", {"guardMegabytes": 500}),
         ("text off on", {"text": "off", "enabled": True}),
         (
