@@ -215,6 +215,8 @@ class Probe:
             stop()
         else:
             run.after_record.append(stop)
+            # Its seed ends now, so that one which the cell goes on to set is known as the user's.
+            self._recorder.end_unwanted_seed(self._options.resolve(run.request.client, name))
         return {"last_run": self._recorder.last_run}
 
     def _claim_gpu(self, request: Json) -> Json:
@@ -258,5 +260,6 @@ class Probe:
             "measuring": self._hooks.installed and self._options.resolve(client)["enabled"],
             "prints": self._options.prints(client),
             "strips": self._options.draws_strips(client),
+            "seeded": self._recorder.seeding.libraries if self._recorder.seeding else [],
             "now": self._recorder.meter.snapshot(),
         }

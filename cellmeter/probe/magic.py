@@ -127,6 +127,10 @@ def _status(status: Json) -> str:
         value = option["value"]
         shown = "on" if value is True else "off" if value is False or value is None else value
         lines.append(f"{name:<20}{shown:<12}{option['level']}")
+    if status["seeded"]:
+        lines += ["", f"The seed has reached: {', '.join(status['seeded'])}."]
+    elif status["measuring"] and status["options"]["seed"]["value"] is not None:
+        lines += ["", "The seed applies from the next cell."]
     now = status["now"]
     cpu = now["cpu"]
     source = LIMIT_SOURCES.get(cpu["limit_source"], "no known limit")

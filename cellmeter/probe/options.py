@@ -138,7 +138,10 @@ class Options:
 
     @property
     def from_code(self) -> OptionValues:
-        loggers = list(self._loggers.values())
+        return self._from_code(None)
+
+    def _from_code(self, without: str | None) -> OptionValues:
+        loggers = [logger for name, logger in list(self._loggers.items()) if name != without]
         if not loggers:
             return dict(self._code)
         options, overridden = loggers[-1]
@@ -156,8 +159,8 @@ class Options:
         # A copy, since a subshell may configure meanwhile.
         return any(c.options.get("enabled", True) for c in self._clients.copy().values())
 
-    def resolve(self, client: str | None) -> OptionValues:
-        return {**DEFAULTS, **self._of_client(client), **self.from_code}
+    def resolve(self, client: str | None, without_logger: str | None = None) -> OptionValues:
+        return {**DEFAULTS, **self._of_client(client), **self._from_code(without_logger)}
 
     def explain(self, client: str | None) -> dict[str, dict[str, Any]]:
         """Each option's value, with the level that decided it."""

@@ -1,14 +1,15 @@
 """The parts of CuPy that the probe touches. The real one does not work without a card."""
 
 import os
-import random
 import sys
+from random import Random
 from types import SimpleNamespace
 
 from .driver import cuda_library, use_gpu
 
 CONTEXT = 300
 _random_states = {}
+random = SimpleNamespace(seed=lambda seed: _random_states[0].seed(seed))
 OutOfMemoryError = type("OutOfMemoryError", (MemoryError,), {"__module__": "cupy.cuda.memory"})
 
 
@@ -19,7 +20,7 @@ def install():
 def draw(device):
     if device not in _random_states:
         seed = os.getenv("CUPY_SEED")
-        _random_states[device] = random.Random(seed and int(seed))
+        _random_states[device] = Random(seed and int(seed))
     return _random_states[device].random()
 
 

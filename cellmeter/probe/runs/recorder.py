@@ -51,6 +51,8 @@ class Recorder:
         self._numbers = itertools.count(1)
         self._reported: set[str] = set()
         self._determinism: Determinism | None = None
+        # Of the last run that was seeded.
+        self.seeding: Seeding | None = None
         self.last_run = 0
         # The run whose traceback the kernel keeps, if that probably holds much memory.
         self.traceback_run: int | None = None
@@ -74,8 +76,13 @@ class Recorder:
         notebook = self._options.notebook_of(request.client)
         return Run(request, notebook, identity, Measurement(self.meter, options, source))
 
+    def end_unwanted_seed(self, options: OptionValues | None) -> None:
+        if self.seeding and not (options and options["enabled"] and options["seed"] is not None):
+            self.seeding.release()
+
     def apply_determinism(self, options: OptionValues | None) -> None:
-        """None gives the user's own values back."""
+        """None gives the user's own values back, and fresh draws."""
+        self.end_unwanted_seed(options)
         everything = bool(options and options["enabled"] and options["deterministic"])
         cudnn = bool(options and options["enabled"] and options["deterministicCudnn"])
         if self._determinism is None and (everything or cudnn):
@@ -95,7 +102,7 @@ class Recorder:
         run.identity.update({"seed": seed, "seed_mode": mode})
         if run.seeding:
             run.seeding.end()
-        run.seeding = Seeding(seed_for_cell(seed, mode, run.identity["source_hash"]))
+        run.seeding = self.seeding = Seeding(seed_for_cell(seed, mode, run.identity["source_hash"]))
         run.seeding.begin()
 
     def start(self, run: Run) -> None:

@@ -25,7 +25,13 @@ class ImportHook:
         with contextlib.suppress(ValueError):
             sys.meta_path.remove(self)
 
-    def imported(self, name: str) -> None:
+    def execute(self, loader: Any, module: Any) -> None:
+        name = module.__name__
+        self._searching.add(name)  # OpenCV imports a second module under its own name
+        try:
+            loader.exec_module(module)
+        finally:
+            self._searching.discard(name)
         if name in self._awaited:
             self._awaited.discard(name)
             self._on_import(name)
@@ -60,7 +66,5 @@ class HookedLoader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: Any) -> None:
-        name = module.__name__
         module.__spec__.loader = module.__loader__ = self._loader
-        self._loader.exec_module(module)
-        self._hook.imported(name)
+        self._hook.execute(self._loader, module)

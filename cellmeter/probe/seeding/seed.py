@@ -2,53 +2,14 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 import sys
 import zlib
-from typing import Any, Callable
+from _thread import get_ident
 
 from ..record.reasons import Reason, describe, reason
+from .generators import GENERATORS
 from .imports import ImportHook
-
-
-class CupySeeder:
-    """`cupy.random.seed` would make a generator, and with it a context, and on one device only.
-
-    So this seeds the generators that exist, and CUPY_SEED those that are made during the run.
-    """
-
-    VARIABLE = "CUPY_SEED"
-
-    def __init__(self) -> None:
-        self._ours: str | None = None
-        self._users: str | None = None
-
-    def __call__(self, _: Any, seed: int) -> None:
-        self.release()
-        self._users = os.getenv(self.VARIABLE)
-        self._ours = os.environ[self.VARIABLE] = str(seed)
-        for generator in list(sys.modules["cupy.random._generator"]._random_states.values()):
-            generator.seed(seed)
-
-    def release(self) -> None:
-        if self._ours is not None and os.getenv(self.VARIABLE) == self._ours:
-            if self._users is None:
-                del os.environ[self.VARIABLE]
-            else:
-                os.environ[self.VARIABLE] = self._users
-        self._ours = None
-
-
-_cupy = CupySeeder()
-
-# `import numpy` does not load `numpy.random`, and touching it would cost the cell memory.
-SEEDERS: dict[str, Callable[[Any, int], object]] = {
-    "random": lambda module, seed: module.seed(seed),
-    "numpy.random": lambda module, seed: module.seed(seed),
-    "torch": lambda module, seed: module.manual_seed(seed),  # CUDA too, without starting it
-    "tensorflow": lambda module, seed: module.compat.v2.random.set_seed(seed),  # starts no runtime
-    "cupy": _cupy,
-}
 
 
 def seed_for_cell(seed: int, mode: str, source_hash: str) -> int:
@@ -56,26 +17,55 @@ def seed_for_cell(seed: int, mode: str, source_hash: str) -> int:
 
 
 class Seeding:
-    """Lasts for one run."""
+    """Seeds from `begin` to `end`, for one run. The generators keep that seed until `release`."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._notes: list[Reason] = []
-        self._imports = ImportHook(SEEDERS, self._apply)
+        self._imports = ImportHook(GENERATORS, self._apply)
+        self._reached: list[str] = []
+        # Of the cell, while that runs.
+        self._thread: int | None = None
+
+    @property
+    def libraries(self) -> list[str]:
+        return [each.library for name, each in GENERATORS.items() if name in self._reached]
 
     def begin(self) -> None:
-        for name in SEEDERS:
+        self._thread = get_ident()
+        for name in GENERATORS:
             if sys.modules.get(name) is not None:
                 self._apply(name)
         self._imports.begin()
 
     def end(self) -> list[Reason]:
         self._imports.end()
-        _cupy.release()
+        self._thread = None
+        for generator in GENERATORS.values():
+            generator.end_run()
         return self._notes
+
+    def release(self) -> None:
+        """Makes the next draws fresh, except where the user's code has set a seed since."""
+        if not self._reached or self._thread not in (None, get_ident()):
+            return  # a cell of another subshell still draws from it
+        self.end()
+        reached, self._reached = self._reached, []
+        ours = []
+        # All are asked first, since Keras goes by Python's generator.
+        for name in reached:
+            with contextlib.suppress(Exception):  # one that cannot tell is left as it is
+                if GENERATORS[name].is_ours(sys.modules[name]):
+                    ours.append(name)
+        for name in ours:
+            with contextlib.suppress(Exception):
+                GENERATORS[name].refresh(sys.modules[name])
+        for generator in GENERATORS.values():
+            generator.let_go()
 
     def _apply(self, name: str) -> None:
         try:
-            SEEDERS[name](sys.modules[name], self._seed)
+            GENERATORS[name].seed(sys.modules[name], self._seed)
+            self._reached.append(name)
         except Exception as error:
             self._notes.append(reason("seed-failed", f"{name}: {describe(error)}"))

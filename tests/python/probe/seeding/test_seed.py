@@ -99,3 +99,72 @@ def test_cupy_is_seeded_on_each_device_without_making_a_generator(start_kernel):
     assert lab.evaluate("os.environ.pop('CUPY_SEED')") == "7"
     assert lab.run("pass").record["notes"] == []
     assert not lab.evaluate("'CUPY_SEED' in os.environ")
+    lab.run("%cellmeter seed off")
+    assert lab.run("cupy.draw(0)").value != draws_with(5)[0]
+    lab.run("%cellmeter seed 5")
+    lab.run("cupy.random.seed(6)\n%cellmeter seed off")
+    assert lab.run("cupy.draw(0)").value == draws_with(6)[0]
+
+
+ENDINGS = {
+    "the magic": lambda lab: lab.run("%cellmeter seed off"),
+    "the toolbar": lambda lab: lab.configure(),
+    "cellmeter off": lambda lab: lab.configure(seed=1, enabled=False),
+}
+
+
+@pytest.mark.parametrize("end", ENDINGS.values(), ids=ENDINGS)
+@pytest.mark.parametrize("drawn", [0, 100_000])
+def test_the_draws_after_a_seed_are_fresh(kernel, end, drawn):
+    lab, seen = kernel.front_end(), []
+    for _ in range(2):
+        lab.run("%cellmeter reset")
+        lab.configure(seed=1)
+        lab.run(f"import random, numpy as np; np.random.rand({drawn}); random.randbytes({drawn});")
+        end(lab)
+        seen += lab.run(DRAW).value
+    assert len(set(seen)) == 4
+
+
+def test_a_seed_that_the_user_set_since_stays(kernel):
+    lab = kernel.front_end(seed=1)
+    lab.run("import random, numpy as np; np.random.seed(2); np.random.rand(1000);")
+    lab.configure()
+    python, numpy = lab.run(DRAW).value
+    assert numpy == np.random.RandomState(2).rand(1001)[-1]
+    assert python != draws_with(1)[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("%cellmeter seed 1", "%cellmeter seed off"),
+        (
+            "import cellmeter; exp = cellmeter.IPyExperimentsCPU(False, cl_set_seed=1)",
+            "exp.finish()",
+        ),
+    ],
+)
+def test_the_same_seed_stays_if_the_user_sets_it_after_the_end(lab, start, end):
+    lab.run(start)
+    lab.run(end)
+    assert lab.run(DRAW).value != draws_with(1)
+    lab.run(start)
+    lab.run(f"{end}\nrandom.seed(1); np.random.seed(1)")
+    assert lab.run(DRAW).value == draws_with(1)
+
+
+def test_status_lists_what_the_seed_reached(lab):
+    assert "from the next cell" in lab.run("%cellmeter seed 1\n%cellmeter").stdout
+    assert "has reached: random, NumPy." in lab.run("import numpy.random\n%cellmeter").stdout
+    assert "The seed" not in lab.run("%cellmeter seed off\n%cellmeter").stdout
+
+
+def test_seeding_calls_no_patch_of_random(start_kernel):
+    lab = start_kernel().front_end()
+    lab.run("import random; from unittest import mock; names = 'seed', 'getstate', 'Random'")
+    lab.run("patches = [mock.patch.object(random, name).start() for name in names]")
+    lab.configure(seed=1)
+    assert lab.run("random.random()").value == draws_with(1)[0]
+    lab.configure()
+    assert lab.run("[patch.mock_calls for patch in patches]").value == [[], [], []]
