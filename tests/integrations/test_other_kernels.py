@@ -68,6 +68,15 @@ def test_the_seed_applies(lab):
     lab.configure(seed=0)
     values = [lab.run("import random; random.random()").value for _ in range(2)]
     assert values == [random.Random(0).random()] * 2
+    lab.run("pass")
+    lab.configure()
+    assert lab.run("random.random()").value != values[0]
+
+
+def test_what_a_script_made_is_reclaimed(lab):
+    (lab.kernel.folder / "script.py").write_text("big = b'x' * 2**26\ndef other(): pass")
+    lab.run("%run script.py\ndel big")
+    assert sum(step["cpu"] for step in lab.call("reclaim")["steps"]) >= 60 * 2**20
 
 
 def test_the_magic_works(lab):

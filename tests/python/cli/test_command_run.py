@@ -129,6 +129,16 @@ def test_outputs_are_those_of_nbclient(remote, monkeypatch):
     assert (run.finished, run.machine) == (True, None)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this limit.")
+def test_a_memory_error_names_the_ulimit_that_caused_it(remote):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**31, -1))"
+    remote.write(limit, "bytearray(2**31)")
+    assert re.search(
+        r"raised MemoryError, under ulimit -v, .* reserve 2,048 MB\. .* of 2,048 MB",
+        remote.run(status=1).last_line,
+    )
+
+
 def test_an_error_stops_the_run_and_leaves_nothing_old(remote, served):
     newer = {"version": 2, "record": "of a later release"}
     remote.write(
