@@ -13,7 +13,7 @@ import json
 import os
 import sys
 import zlib
-from builtins import compile, exec
+from builtins import compile, exec  # noqa: A004  # bound now, before a cell can patch them
 from typing import Any
 
 PACKAGE = "_cellmeter_probe"

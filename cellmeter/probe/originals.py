@@ -30,9 +30,9 @@ class _Sys:
     __slots__ = ()
     modules, platform = sys.modules, sys.platform
     exc_info, getsizeof, getrefcount = sys.exc_info, sys.getsizeof, sys.getrefcount
-    __getattr__ = staticmethod(sys.__getattribute__)
-    __setattr__ = staticmethod(sys.__setattr__)  # type: ignore[assignment]
-    __dict__ = property(lambda _: vars(sys))  # type: ignore[assignment]
+    __getattr__ = staticmethod(sys.__getattribute__)  # type: ignore[misc]
+    __setattr__ = staticmethod(sys.__setattr__)  # type: ignore[misc]
+    __dict__ = property(lambda _: vars(sys))
 
 
 def _copy(module: ModuleType) -> ModuleType:

@@ -87,16 +87,22 @@ def leftovers():
 
 
 def before_each_open(action):
-    """Of a file that the probe reads or writes, until `mock.patch.stopall()`."""
+    """Of a file that the probe reads or writes, until `mock.patch.stopall()`.
+
+    The action may return another path to open.
+    """
     files = probe_module("system.files")
     encode = files._encoded
-    mock.patch.object(files, "_encoded", lambda path: action(path) or encode(path)).start()
+    mock.patch.object(files, "_encoded", lambda path: encode(action(path) or path)).start()
 
 
 def forbid_proc():
     def refuse(path):
+        if path.endswith("/clear_refs"):
+            return f"{path}/missing"  # a write fails by its result
         if path.startswith("/proc/"):
             raise PermissionError(errno.EACCES, "Permission denied", path)
+        return None
 
     before_each_open(refuse)
 

@@ -45,19 +45,25 @@ PROGRAMS = {
     ],
     "a mock with few answers, beside a child": [
         f"import os, time; from unittest import mock{CHILD}",
-        "with mock.patch('os.path.exists', side_effect=[True, False]):\n"
-        "    time.sleep(0.3); answers = os.path.exists('a'), os.path.exists('b')\nanswers",
+        (
+            "with mock.patch('os.path.exists', side_effect=[True, False]):\n"
+            "    time.sleep(0.3); answers = os.path.exists('a'), os.path.exists('b')\nanswers"
+        ),
         END_CHILD,
     ],
     "mocks that last across cells": [
-        "from unittest import mock; times = mock.patch('os.times').start()\n"
-        "clock = mock.patch('time.process_time', side_effect=OSError).start()",
+        (
+            "from unittest import mock; times = mock.patch('os.times').start()\n"
+            "clock = mock.patch('time.process_time', side_effect=OSError).start()"
+        ),
         "pass",
         "mock.patch.stopall(); times.call_count, clock.call_count",
     ],
     "another platform": [
-        f"import time; from unittest import mock{CHILD}"
-        "with mock.patch('sys.platform', 'win32'): time.sleep(0.3)",
+        (
+            f"import time; from unittest import mock{CHILD}"
+            "with mock.patch('sys.platform', 'win32'): time.sleep(0.3)"
+        ),
         END_CHILD,
     ],
     "a mock of every function": [
@@ -98,8 +104,10 @@ moved
         END_CHILD,
     ],
     "what a cell sees of threads and signals": [
-        "import signal, threading\n"
-        "[t.name for t in threading.enumerate() if 'meter' in t.name], signal.getsignal(2).__name__"
+        (
+            "import signal, threading\n"
+            "[t for t in threading.enumerate() if 'meter' in t.name], signal.getsignal(2).__name__"
+        )
     ],
 }
 
