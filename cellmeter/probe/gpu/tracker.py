@@ -220,6 +220,7 @@ class GpuTracker:
             track.is_exact or (allocator.can_reset_peak and track.trusts_peak_counter)
             for allocator, track in row.allocators.items()
         )
+        reserved = _sum([track.reserved for track in tracks])
         why = None
         if None in (allocated.start, allocated.end):
             why = next((self._failures[a] for a in row.allocators if a in self._failures), None)
@@ -227,7 +228,9 @@ class GpuTracker:
             **allocated.figures(exact=exact, why=why),
             "framework": " + ".join(allocator.framework for allocator in row.allocators),
             "resettable": resettable and not exact,
-            "reserved": _sum([track.reserved for track in tracks]).end,
+            "reserved": reserved.end,
+            "reserved_start": reserved.start,
+            "reserved_peak": reserved.peak,
         }
 
     def _driver_figures(self, row: Row, card: CardTrack | None) -> DriverJson:

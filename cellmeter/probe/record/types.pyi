@@ -7,9 +7,11 @@ from typing import Literal, TypedDict
 
 from typing_extensions import NotRequired
 
+
 class ReasonJson(TypedDict):
     code: str
     detail: str
+
 
 class MemoryJson(TypedDict):
     start: int | None
@@ -18,17 +20,23 @@ class MemoryJson(TypedDict):
     exact: bool
     reason: ReasonJson | None
 
+
 class Children(TypedDict):
     count: int
     used: int | None
+
 
 class AllocatorJson(MemoryJson):
     framework: str
     resettable: NotRequired[bool]
     reserved: int | None
+    reserved_start: NotRequired[int | None]
+    reserved_peak: NotRequired[int | None]
+
 
 class DriverJson(MemoryJson):
     scope: Literal["process", "reserved", "card"]
+
 
 class Counts(TypedDict):
     present: int
@@ -37,6 +45,7 @@ class Counts(TypedDict):
     left: int
     died: int
 
+
 class WorkerJson(MemoryJson):
     name: str | None
     state: str
@@ -44,27 +53,32 @@ class WorkerJson(MemoryJson):
     spilled: int | None
     on_disk: int | None
 
+
 class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
     last_share: NotRequired[float]
 
+
 class GuardJson(TypedDict):
     used: int
     threshold: int
     option: str
+
 
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
 
+
 class HolderJson(TypedDict):
     pid: int
     used: int | None
     name: str | None
     user: str | None
+
 
 class CpuJson(MemoryJson):
     metric: str
@@ -73,6 +87,7 @@ class CpuJson(MemoryJson):
     mapped: NotRequired[int | None]
     children: NotRequired[Children]
     curve: NotRequired[list[int | None]]
+
 
 class GpuJson(TypedDict):
     index: int | None
@@ -87,6 +102,7 @@ class GpuJson(TypedDict):
     holders: NotRequired[list[HolderJson]]
     curve: NotRequired[list[int | None]]
 
+
 class WorkersJson(MemoryJson):
     limit: int | None
     spilled: int | None
@@ -94,6 +110,7 @@ class WorkersJson(MemoryJson):
     counts: Counts | None
     listed: list[WorkerJson]
     new_children: NotRequired[bool]
+
 
 class StartJson(TypedDict):
     kernel: str
@@ -106,6 +123,7 @@ class StartJson(TypedDict):
     printed: bool
     cpu: CpuJson
     gpus: list[GpuJson]
+
 
 class RecordJson(StartJson):
     version: Literal[1]
