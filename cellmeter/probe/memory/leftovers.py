@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import dis
 import gc
+import re
 from collections.abc import Iterator
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 # Code that uses one of these can reach a global without naming it.
-BY_ANY_NAME = {"globals", "eval", "exec", "__globals__", "f_globals"}
+GLOBALS_ATTRIBUTES = {"__globals__", "f_globals"}
+BY_ANY_NAME = {"globals", "eval", "exec", *GLOBALS_ATTRIBUTES}
+# pandas and numexpr look up the words of a string among their caller's globals.
+EVALUATORS = {"query", "eval", "evaluate"}
+LONGEST_EXPRESSION = 10_000
 
 # Whether the globals of some `%run` script may still be alive outside IPython's cache.
 _has_scripts = False
@@ -49,23 +55,36 @@ def _scripts_in_use(shell: Any) -> list[tuple[dict[str, Any], set[str]]]:
     found: dict[int, tuple[dict[str, Any], set[str]]] = {}
     for each in gc.get_objects():
         if type(each) is FunctionType:
-            namespace, code = each.__globals__, each.__code__
+            namespace, code, doc = each.__globals__, each.__code__, each.__doc__
         elif type(each) is FrameType:
-            namespace, code = each.f_globals, each.f_code
+            namespace, code, doc = each.f_globals, each.f_code, None
         else:
             continue
         if namespace is shell.user_global_ns or type(namespace) is not dict:
             continue
         if _is_finished_script(namespace):
-            found.setdefault(id(namespace), (namespace, set()))[1].update(_names_in(code))
+            used = found.setdefault(id(namespace), (namespace, set()))[1]
+            used.update(_globals_of(code, namespace, doc))
     return list(found.values())
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _globals_of(code: CodeType, namespace: dict[str, Any], doc: object) -> Iterator[str]:
+    """Attributes do not count, or `model.eval()` would keep all that a script has made."""
+    names = [
+        step.argval
+        for step in dis.get_instructions(code)
+        if step.opcode in dis.hasname
+        and (re.search("GLOBAL|NAME", step.opname) or step.argval in GLOBALS_ATTRIBUTES)
+    ]
+    yield from names
+    evaluates = not EVALUATORS.isdisjoint(code.co_names)
+    for value in (*code.co_consts, *map(namespace.get, names)):
+        # A model's formula, as in `y ~ scaled(x)`, is evaluated in the same way.
+        if type(value) is str and value is not doc and (evaluates or "~" in value):
+            yield from re.findall(r"\w+", value[:LONGEST_EXPRESSION])
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _globals_of(constant, namespace, None)
 
 
 def _drop_stale(copies: dict[str, Any], variables: dict[str, Any], used: set[str]) -> bool:

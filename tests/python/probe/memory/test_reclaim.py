@@ -176,6 +176,10 @@ SCRIPTS = {
     "whose function stays": ("def other(): return small", "del big"),
     "whose variable is assigned anew": ("def other(): return small", "big = None"),
     "whose reader has gone too": ("def other(): pass\ndef read(): return big", "del big, read"),
+    "whose function has a method and a docstring of such names": (
+        "def other(model): 'Tests a big model.'; model.eval(); return model.big",
+        "del big",
+    ),
     "that failed": ("def other(): pass\n1 / 0", "del big"),
 }
 
@@ -199,9 +203,21 @@ def test_what_a_module_made_comes_back_and_its_imported_twin_keeps_its_own(lab):
     assert lab.run("len(twin.big)").value == 2**26
 
 
-@pytest.mark.parametrize("read", ["[len(big) for _ in 'a'][0]", "len(globals()['big'])"])
+READS = [
+    "[len(big) for _ in 'a'][0]",
+    "len(globals()['big'])",
+    "len(eval('b' + 'ig'))",
+    "len(read.__globals__['big'])",
+    "int(pandas.DataFrame({'a': ['abc'] * 3}).query('a == @big').size)",
+    "int(pandas.DataFrame({'a': ['abc'] * 3}).eval(RULE).sum())",
+]
+
+
+@pytest.mark.parametrize("read", READS)
 def test_a_scripts_function_keeps_what_it_reads(lab, read):
-    (lab.kernel.folder / "script.py").write_text(f"big = 'abc'\ndef read(): return {read}")
+    imports = "import pandas" * ("pandas" in read)
+    script = f"{imports}\nbig, RULE = 'abc', 'a == @big'\ndef read(): return {read}"
+    (lab.kernel.folder / "script.py").write_text(script)
     lab.run("%run script.py\ndel big")
     lab.call("reclaim")
     assert lab.run("read()").value == 3
