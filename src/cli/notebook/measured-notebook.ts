@@ -49,6 +49,9 @@ export interface IMeasuredNotebook {
 /** Two clocks may have stamped the same run. */
 const CLOCK_SLACK_SECONDS = 2;
 
+/** papermill's cell of plain values, which it may put above the user's first. */
+const INJECTED = 'injected-parameters';
+
 export function measureNotebook(notebook: INotebookJson): IMeasuredNotebook {
   const fileCells = codeCellsOf(notebook);
   const owned = ownedRecords(fileCells);
@@ -164,7 +167,7 @@ function cellsBeforeLoading(cells: INotebookCell[]): INotebookCell[] {
   return cells
     .slice(0, Math.min(loading + 1, firstText))
     .filter(cell => cell.gap && cell.executionCount !== null)
-    .filter(cell => onlySetsUp(cell.source));
+    .filter(cell => cell.tags.includes(INJECTED) || onlySetsUp(cell.source));
 }
 
 /** Until the extension is loaded, an experiment that has ended leaves nothing to measure the next. */

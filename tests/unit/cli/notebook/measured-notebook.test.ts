@@ -152,6 +152,14 @@ describe('printed text', () => {
     );
   });
 
+  it("is not expected of papermill's parameters above the loading cell", () => {
+    const metadata = { tags: ['injected-parameters'] };
+    const injected = { ...ran('# Parameters\nalpha = 0.1'), metadata };
+    const loading = printedCell('%load_ext cellmeter\nx = load()', TEXT);
+    expect(faults([injected, loading])).toEqual([]);
+    expect(faults([loading, injected])).toEqual(['missing 2']);
+  });
+
   it('is expected of every cell where none loads the extension', () => {
     const cells = [ran('# %load_ext cellmeter'), printedCell('c', TEXT)];
     expect(faults(cells)).toEqual(['missing 1']);
