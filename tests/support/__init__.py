@@ -21,7 +21,8 @@ def environment(extra=None, *, with_package=True):
 
 
 def python_of(name):
-    """The interpreter of one of the environments that `npm run test:integrations` makes."""
+    """The interpreter of one of the environments that the test commands make."""
     python = ROOT / ".venvs" / name / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    assert python.exists(), f"There is no .venvs/{name}: run `npm run test:integrations`."
+    suite = "cuda" if name == "cuda" else "integrations"
+    assert python.exists(), f"There is no .venvs/{name}: run `npm run test:{suite}`."
     return str(python)

@@ -16,11 +16,15 @@ LIBRARIES = {
 }
 
 
-def build_stand_ins(folder):
+def compile_library(path, *arguments):
     compiler = shutil.which("cc")
     if sys.platform != "linux" or compiler is None:
         pytest.skip("The stand-in libraries need Linux and a C compiler named cc.")
+    flags = ["-shared", "-fPIC", "-Wall", f"-Wl,-soname,{path.name}"]
+    subprocess.run([compiler, *flags, "-o", path, *arguments], check=True)
+
+
+def build_stand_ins(folder):
     for name, source in LIBRARIES.items():
-        flags = ["-shared", "-fPIC", "-Wall", f"-Wl,-soname,{name}"]
-        subprocess.run([compiler, *flags, "-o", folder / name, SOURCES / source], check=True)
+        compile_library(folder / name, SOURCES / source)
     return folder

@@ -7,9 +7,11 @@ import os
 import subprocess
 import sys
 import uuid
+from collections import Counter
 from pathlib import Path
 
 from . import MB
+from .ledger import Ledger
 
 VARIABLE = "STAND_IN_DRIVER"
 # Above any real process id.
@@ -36,6 +38,7 @@ class Driver:
         """Without a path, the driver that this process runs under."""
         self._path = Path(path or os.environ[VARIABLE])
         self._json = self._path.with_suffix(".json")
+        self._ledger = Ledger(Path(f"{self._path}.ledger"))
         self.env = {}
 
     @classmethod
@@ -50,16 +53,20 @@ class Driver:
             "CUDA_VISIBLE_DEVICES": None,
             "CUDA_DEVICE_ORDER": None,
         }
+        driver._ledger.create()
         driver._save({"devices": {}, "errors": [], "pid_offset": 0, "sizes": None})
         return driver
 
     def add_card(self, name="Stand-in 8GB", total=8192, *, reserved=100, speed=0, parent=None):
-        """The next card on the bus, or a MIG instance of `parent`. Returns its UUID."""
+        """The next card on the bus, or a MIG instance of `parent`. Returns its UUID.
+
+        A name in bytes need not be valid UTF-8.
+        """
         with self._change() as state:
             number = uuid.uuid5(uuid.NAMESPACE_OID, str(len(state["devices"])))
             card = f"{'MIG' if parent else 'GPU'}-{number}"
             state["devices"][card] = {
-                "name": name,
+                "name": os.fsdecode(name),
                 "total": total * MB,
                 "reserved": reserved * MB,
                 "speed": speed,
@@ -71,10 +78,30 @@ class Driver:
 
     def card(self, card):
         """What is true of a card, in bytes, whatever the driver lists."""
-        return json.loads(self._json.read_text())["devices"][card]
+        devices = self._devices()
+        held = Counter(devices[card]["processes"])
+        for entry in self._ledger.read().bytes:
+            if entry.device == list(devices).index(card):
+                held[str(entry.pid)] += entry.amount
+        return {**devices[card], "processes": dict(held)}
+
+    def nvml_calls(self, pid=None, card=None):
+        """How often each of NVML's functions was called: by anyone, on any card, unless named.
+
+        nvidia-ml-py opens NVML with `nvmlInitWithFlags`, and PyTorch with `nvmlInit(_v2)`.
+        """
+        place = card and list(self._devices()).index(card)
+        calls = Counter()
+        for entry in self._ledger.read().calls:
+            if pid in (None, entry.pid) and place in (None, entry.device):
+                calls[entry.name.decode()] += entry.amount
+        return calls
 
     def hold(self, card, size, pid=None):
-        """Sets what a process holds, by default this one. At 0 it has no context there."""
+        """Sets what a process holds, by default this one, besides what it took through CUDA.
+
+        At 0 it has no context there.
+        """
         with self._change() as state:
             processes, key = state["devices"][card]["processes"], str(pid or os.getpid())
             processes[key] = int(size * MB)
@@ -103,6 +130,9 @@ class Driver:
         with self._change() as state:
             state["sizes"] = WRONG_SIZES[kind]
 
+    def _devices(self):
+        return json.loads(self._json.read_text())["devices"]
+
     @contextlib.contextmanager
     def _change(self):
         import fcntl
@@ -116,8 +146,9 @@ class Driver:
     def _save(self, state):
         draft = self._path.with_suffix(".draft")
         for path, text in (self._json, json.dumps(state)), (self._path, "".join(_lines(state))):
-            draft.write_text(text)
+            draft.write_bytes(os.fsencode(text))
             draft.replace(path)  # readers take no lock
+        self._ledger.announce_change()
 
 
 def _lines(state):
@@ -127,8 +158,8 @@ def _lines(state):
         fields = [device[key] for key in ("speed", "utilization", "total", "reserved", "name")]
         yield f"device {card} {places[device['parent']]} {' '.join(map(str, fields))}\n"
         for pid, size in device["processes"].items():
-            listed = size if state["sizes"] is None else state["sizes"]
-            yield f"process {places[card]} {pid} {int(pid) + state['pid_offset']} {size} {listed}\n"
+            yield f"process {places[card]} {pid} {size}\n"
+    yield f"listing {state['pid_offset']} {state['sizes'] is not None:d} {state['sizes'] or 0}\n"
     for prefix, card, code in state["errors"]:
         yield f"error {prefix} {places[card]} {code}\n"
 
@@ -138,7 +169,7 @@ def start_cuda():
     library, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
     library.cuInit(0)
     library.cuDeviceGetCount(ctypes.byref(count))
-    known = json.loads(Driver()._json.read_text())["devices"]
+    known = Driver()._devices()
     cards = []
     for ordinal in range(count.value):
         raw = ctypes.create_string_buffer(16)

@@ -1,6 +1,4 @@
 /* Stands in for libcuda.so.1: which card has which number, and which have a context. */
-#include <unistd.h>
-
 #include "state.h"
 
 enum { NOT_INITIALIZED = 3, NO_DEVICE = 100, INVALID_DEVICE };
@@ -51,11 +49,11 @@ static int show(const State *state, int device) {
 int cuInit(unsigned flags) {
   LOAD(NONE);
   if (!is_started) {
-    int cards[MAX_DEVICES], count = order_cards(&state, cards);
+    int cards[MAX_DEVICES], count = order_cards(state, cards);
     const char *setting = getenv("CUDA_VISIBLE_DEVICES");
     char *copy = setting ? strdup(setting) : NULL, *rest = copy;
-    for (int i = 0; !setting && i < count; i++) show(&state, cards[i]);
-    while (rest && show(&state, find(&state, strsep(&rest, ","), cards, count))) continue;
+    for (int i = 0; !setting && i < count; i++) show(state, cards[i]);
+    while (rest && show(state, find(state, strsep(&rest, ","), cards, count))) continue;
     free(copy);
     is_started = 1;
   }
@@ -85,25 +83,25 @@ static int copy_uuid(unsigned char *bytes, const Device *device) {
 /* The first version gives a MIG instance its card's UUID. */
 int cuDeviceGetUuid(unsigned char *bytes, int ordinal) {
   ENTER(ordinal);
-  const Device *device = &state.devices[visible[ordinal]];
-  return copy_uuid(bytes, device->parent == NONE ? device : &state.devices[device->parent]);
+  const Device *device = &state->devices[visible[ordinal]];
+  return copy_uuid(bytes, device->parent == NONE ? device : &state->devices[device->parent]);
 }
 
 int cuDeviceGetUuid_v2(unsigned char *bytes, int ordinal) {
   ENTER(ordinal);
-  return copy_uuid(bytes, &state.devices[visible[ordinal]]);
+  return copy_uuid(bytes, &state->devices[visible[ordinal]]);
 }
 
 int cuDevicePrimaryCtxGetState(int ordinal, unsigned *flags, int *active) {
   ENTER(ordinal);
+  Process list[MAX_PROCESSES];
   *flags = *active = 0;
-  for (int i = 0; i < state.process_count; i++)
-    *active |= state.processes[i].device == visible[ordinal] && state.processes[i].pid == getpid();
+  for (int i = processes_on(state, visible[ordinal], list); i--;) *active |= list[i].pid == getpid();
   return 0;
 }
 
 /* A context is its device's number plus one. Retaining one that does not exist would create it. */
-static __thread long current;
+static __thread long current, below;
 static int retained, waits[MAX_DEVICES];
 
 int cuDevicePrimaryCtxRetain(long *context, int ordinal) {
@@ -117,8 +115,10 @@ int cuDevicePrimaryCtxRetain(long *context, int ordinal) {
 }
 
 int cuDevicePrimaryCtxRelease(int ordinal) { return retained--, 0; }
-int cuCtxPushCurrent_v2(long context) { return current = context, 0; }
-int cuCtxPopCurrent_v2(long *context) { return *context = current, current = 0, 0; }
+int cuCtxPushCurrent_v2(long context) { return below = current, current = context, 0; }
+int cuCtxPopCurrent_v2(long *context) { return *context = current, current = below, 0; }
+int cuCtxSetCurrent(long context) { return current = context, 0; }
+int cuCtxGetCurrent(long *context) { return *context = current, 0; }
 
 int cuCtxSynchronize(void) {
   int ordinal = current - 1;
@@ -130,6 +130,11 @@ int cuCtxSynchronize(void) {
 int cuGetErrorName(int code, const char **name) {
   *name = code == 700 ? "CUDA_ERROR_ILLEGAL_ADDRESS" : NULL;
   return !*name;
+}
+
+/* For runtime.c. */
+int place_in_state(int ordinal) {
+  return ordinal >= 0 && ordinal < visible_count ? visible[ordinal] : NONE;
 }
 
 /* For tests. */
