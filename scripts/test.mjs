@@ -10,6 +10,7 @@ import {
 import { setUp } from './lib/setup.mjs';
 import {
   browserStep,
+  cudaStep,
   deploymentStep,
   generateStep,
   integrationStep,
@@ -30,6 +31,7 @@ const SUITES = {
   ui: [browserStep],
   integrations: [generateStep, integrationStep, deploymentStep, wheelStep],
   frameworks: [generateStep, integrationStep],
+  cuda: [generateStep, cudaStep],
   deployments: [deploymentStep],
   wheel: [wheelStep],
   soak: [generateStep, ...soakSteps]
@@ -39,6 +41,7 @@ const WITH_ONE_RUNNER = [
   'python',
   'ui',
   'frameworks',
+  'cuda',
   'deployments',
   'wheel'
 ];

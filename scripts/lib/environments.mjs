@@ -85,11 +85,19 @@ export function ensureKernelEnvironments() {
   ensureEnvironment(inRoot('.venvs/oldest'), 'requirements/oldest.txt', {
     find: findOldestPython
   });
+  ensureEnvironmentWithCheckout('frameworks');
+}
 
-  const frameworks = inRoot('.venvs/frameworks');
-  ensureEnvironment(frameworks, 'requirements/frameworks.txt');
+/** Prepares the kernel of tests/cuda, in .venvs. */
+export function ensureCudaEnvironment() {
+  ensureEnvironmentWithCheckout('cuda');
+}
+
+function ensureEnvironmentWithCheckout(name) {
+  const environment = inRoot('.venvs', name);
+  ensureEnvironment(environment, `requirements/${name}.txt`);
   // A path file makes the checkout importable with no second install to keep fresh.
-  const sitePackages = outputOf(program('python', frameworks), [
+  const sitePackages = outputOf(program('python', environment), [
     '-c',
     'import sysconfig; print(sysconfig.get_path("purelib"))'
   ]);

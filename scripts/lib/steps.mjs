@@ -2,13 +2,14 @@
 import { findBrowser } from '../browser.mjs';
 import { buildCommand, ensureBundle, tsc } from './bundle.mjs';
 import {
+  ensureCudaEnvironment,
   ensureKernelEnvironments,
   ensureServerEnvironments,
   ensureWheelEnvironments
 } from './environments.mjs';
 import { readJUnit } from './junit.mjs';
 import { program } from './paths.mjs';
-import { attempt, run, runNode } from './process.mjs';
+import { attempt, outputOf, run, runNode } from './process.mjs';
 import { freshReportFile, NOTHING, oneFailure, sum } from './reports.mjs';
 import { keepWheelOf } from './wheel.mjs';
 
@@ -145,3 +146,21 @@ export const integrationStep = runner('integrations', (report, args) => {
     );
   });
 });
+
+const cudaRunner = runner('cuda', (report, args) => {
+  ensureCudaEnvironment();
+  python('pytest', 'tests/cuda', '-n', '2', `--junitxml=${report}`, ...args);
+});
+
+/** Where its tests could only skip, this installs nothing: the environment is over 5 GB. */
+export const cudaStep = {
+  ...cudaRunner,
+  run(args) {
+    const isLinuxOnX64 = process.platform === 'linux' && process.arch === 'x64';
+    if (isLinuxOnX64 && outputOf('cc', ['--version']) !== null) {
+      return cudaRunner.run(args);
+    }
+    console.log('Skipped: this needs Linux on x86_64 and a C compiler, cc.');
+    return { ...NOTHING, skipped: 1 };
+  }
+};

@@ -26,17 +26,3 @@ def test_pytorch_is_seeded_from_the_cell_that_first_imports_it(start_kernel):
 
     lab.configure()
     assert lab.run(DRAW).value[0] != lab.run(DRAW).value[0]
-
-
-def test_cudas_seed_is_queued_without_starting_it(start_kernel, driver):
-    driver.add_card()
-    driver.add_card()
-    lab = start_kernel(python=python_of("frameworks"), env=driver.env).front_end(seed=1)
-    lab.run("import torch; from support.driver import cuda_has_started")
-    lab.configure(seed=2)
-    assert lab.run("torch.cuda.is_initialized(), cuda_has_started()").value == (False, False)
-
-    seeds = "[generator.initial_seed() for generator in torch.cuda.default_generators]"
-    assert lab.run(f"torch.cuda.init(); {seeds}").value == [2, 2]
-    lab.configure(seed=3)
-    assert lab.run(seeds).value == [3, 3]

@@ -61,8 +61,7 @@ def test_a_program_that_uses_each_public_name(
     folder = request.getfixturevalue("released") if package == "released" else ROOT
     if page == "released":
         request.getfixturevalue("released_page")
-    path = f"{folder}:{box.env['PYTHONPATH']}"
-    env = {**box.env, "PYTHONPATH": path, "MALLOC_MMAP_THRESHOLD_": str(2**17)}
+    env = {**box.env, "PYTHONPATH": str(folder), "MALLOC_MMAP_THRESHOLD_": str(2**17)}
     kernel = start_kernel(env=env, with_package=False)
     lab = kernel.connect()
     if probe_from == "package":

@@ -10,3 +10,10 @@ CPU_CELLS = [
 
 GPU_SET_UP = "import torch\ndef g(device='cuda'): return torch.ones(8192, 8192, device=device)"
 GPU_CELL = "u = g(); v = g(); del u"
+
+# Makes the probe find a GPU that is not NVIDIA's.
+OTHER_MAKE = """
+from cellmeter.probe.gpu import other_makes
+from cellmeter.probe.gpu.nvidia import driver
+driver.has_nvidia_driver, other_makes.may_have_other_gpu = lambda: False, lambda: True
+"""

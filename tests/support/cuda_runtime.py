@@ -13,7 +13,7 @@ CONTEXT = 300
 RUNTIME = "libcudart-stand-in.so"
 TORCH_LIBRARIES = ("c10_cuda", "torch_cuda", "torch_python", "caffe2_nvrtc")
 # The real runtime words errors without a card.
-RUNTIME_CALLS = r"cuda(?!GetError)[A-Z]|cublas|__cuda(Launch|Push|Pop|GetKernel)"
+RUNTIME_CALLS = r"cuda(?!GetError)[A-Z]|cublas|nccl(?!Get)[A-Z]|__cuda(Launch|Push|Pop|GetKernel)"
 DRIVER_CALLS = r"cu[A-Z]"
 
 
@@ -41,7 +41,7 @@ def runtime_env(driver, folder):
     """Like `driver.env`, with the runtime that was built in this folder."""
     search_path = os.pathsep.join([str(folder), driver.env["LD_LIBRARY_PATH"]])
     preloaded = {"LD_PRELOAD": str(folder / RUNTIME), "LD_LIBRARY_PATH": search_path}
-    return {**driver.env, **preloaded, "PYTHONPATH": None}
+    return {**driver.env, **preloaded}
 
 
 def cuda_malloc(size, index=0):

@@ -49,7 +49,6 @@ class Driver:
         driver.env = {
             VARIABLE: str(path),
             "LD_LIBRARY_PATH": os.pathsep.join(search_path),
-            "PYTHONPATH": str(Path(__file__).with_name("site")),
             "CUDA_VISIBLE_DEVICES": None,
             "CUDA_DEVICE_ORDER": None,
         }

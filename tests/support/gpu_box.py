@@ -1,5 +1,8 @@
 """A machine with stand-in cards and a lock directory of its own, for the tests of picking."""
 
+import nbformat
+
+from . import ROOT
 from .driver import STRANGER
 
 SET_UP = """
@@ -43,3 +46,8 @@ class Box:
         process = self._start(env={**self.env, **variables})
         process.execute(f"{SET_UP}\n{code}")
         return process
+
+
+def example_cells():
+    cells = nbformat.read(ROOT / "examples/gpus.ipynb", 4).cells
+    return {cell.id: cell.source for cell in cells if cell.cell_type == "code"}

@@ -52,3 +52,13 @@ def change(memory):
 def readings(memory):
     """Start, end and peak, in MB."""
     return tuple(memory[key] and memory[key] / MB for key in ("start", "end", "peak"))
+
+
+def allocated(figures):
+    allocator = only_row(figures)["allocator"]
+    return readings(allocator), allocator["exact"]
+
+
+def held(row):
+    driver = row["driver"]
+    return readings(driver), driver["scope"], driver["reason"] and driver["reason"]["code"]

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from support import ROOT, TIMEOUT, environment, python_of
+from support import ROOT, TIMEOUT, environment
 
 # Whatever the checks import beyond pytest fails.
 PYTEST = """
@@ -27,15 +27,15 @@ def run_checks(python, env):
     return result.stdout
 
 
-def test_they_pass_over_the_stand_ins(driver):
+def test_they_pass_over_the_stand_ins(driver, on_cuda):
     driver.add_card()
     driver.add_card()
-    output = run_checks(python_of("frameworks"), driver.env)
+    output = run_checks(**on_cuda())
     assert " passed" in output
     assert "skipped" not in output
 
 
-def test_they_are_skipped_with_a_reason_where_there_is_no_card():
-    output = run_checks(python_of("frameworks"), {"CUDA_VISIBLE_DEVICES": ""})
+def test_they_are_skipped_with_a_reason_where_there_is_no_card(on_cuda):
+    output = run_checks(**on_cuda())
     assert "PyTorch finds no NVIDIA card." in output
     assert " passed" not in output

@@ -1,50 +1,44 @@
-"""GPU rows from PyTorch's counters: its real CPU build, over a model of the allocator."""
+"""GPU rows from PyTorch's counters: its real CUDA build and allocator."""
 
 import pytest
-from support import MB, python_of
+from support import MB
 from support import driver as codes
-from support.cells import GPU_CELL, GPU_SET_UP
-from support.records import change, only_row, readings
-from support.torch_cuda import CONTEXT
+from support.cells import GPU_CELL, GPU_SET_UP, OTHER_MAKE
+from support.cuda_runtime import CONTEXT
+from support.records import allocated, change, held, only_row, readings
 
-HELPERS = """
-import os, sys
-from support.driver import *
-from support.inside import meter, wait_for_sample
-from support.torch_cuda import settings
-"""
 # Between two samples, so that only the counters can know of it.
 UNSEEN = "with meter().sampler._sampling: "
-OTHER_MAKE = """
-from cellmeter.probe.gpu import other_makes
-from cellmeter.probe.gpu.nvidia import driver
-driver.has_nvidia_driver, other_makes.may_have_other_gpu = lambda: False, lambda: True
+# As under cudaMallocAsync, which the stand-in runtime lacks.
+NO_TOTALS = """
+import torch
+real_statistics = torch._C._cuda_memoryStats
+
+def without_totals(index):
+    statistics = real_statistics(index)
+    for name in "allocated_bytes", "reserved_bytes":
+        statistics[name]["all"].update(allocated=0, freed=0)
+    return statistics
+
+torch._C._cuda_memoryStats = without_totals
+"""
+# As in older releases.
+NO_UUID = "import torch; del torch._C._CudaDeviceProperties.uuid"
+BREAKABLE = """
+import torch
+real_statistics, is_broken = torch._C._cuda_memoryStats, False
+
+def statistics(index):
+    if is_broken:
+        raise RuntimeError("CUDA error: unspecified launch failure")
+    return real_statistics(index)
+
+torch._C._cuda_memoryStats = statistics
 """
 
 
-@pytest.fixture
-def start(start_metered, driver):
-    def start(set_up="", **env):
-        metered = start_metered(python=python_of("frameworks"), env={**driver.env, **env})
-        metered.execute(f"{HELPERS}\n{set_up}")
-        metered.run(GPU_SET_UP)
-        return metered
-
-    return start
-
-
-def allocated(figures):
-    allocator = only_row(figures)["allocator"]
-    return readings(allocator), allocator["exact"]
-
-
-def held(row):
-    driver = row["driver"]
-    return readings(driver), driver["scope"], driver["reason"] and driver["reason"]["code"]
-
-
-def test_the_reference_cell_in_a_kernel(start_kernel, driver, card):
-    lab = start_kernel(python=python_of("frameworks"), env=driver.env).front_end()
+def test_the_reference_cell_in_a_kernel(start_torch_kernel, card):
+    lab = start_torch_kernel().front_end()
     assert lab.run(GPU_SET_UP).record["gpus"] == []
     row = only_row(lab.run(GPU_CELL).record)
     assert change(row["allocator"]) == (256, 256)
@@ -57,8 +51,8 @@ def test_the_reference_cell_in_a_kernel(start_kernel, driver, card):
     assert f" | GPU: -256/0/{CONTEXT + 512} MB | " in text
 
 
-def test_a_peak_is_exact_only_where_the_counters_prove_it(start, card):
-    metered = start()
+def test_a_peak_is_exact_only_where_the_counters_prove_it(start_torch, card):
+    metered = start_torch()
     assert allocated(metered.run(UNSEEN + "[g() for _ in range(4)]")) == ((0, 0, 1024), True)
     # Below the earlier peak, the running totals are the only proof.
     assert allocated(metered.run("pass")) == ((0, 0, 0), True)
@@ -86,14 +80,14 @@ def test_a_peak_is_exact_only_where_the_counters_prove_it(start, card):
     assert allocated(metered.run(f"{UNSEEN}g(); {overlapping}")) == ((256, 256, 256), False)
 
 
-def test_without_running_totals_only_a_new_highest_peak_is_exact(start, card):
-    metered = start("settings.has_totals = False")
+def test_without_running_totals_only_a_new_highest_peak_is_exact(start_torch, card):
+    metered = start_torch(NO_TOTALS)
     assert allocated(metered.run(GPU_CELL)) == ((0, 256, 512), True)
     assert allocated(metered.run("del v")) == ((256, 0, 256), False)
 
 
-def test_the_allocator_and_the_driver_are_kept_apart(start, card):
-    metered = start()
+def test_the_allocator_and_the_driver_are_kept_apart(start_torch, card):
+    metered = start_torch()
     metered.run(GPU_CELL)
     row = only_row(
         metered.run(f"torch.cuda.empty_cache(); Driver().hold({card!r}, 3000, STRANGER)")
@@ -104,9 +98,9 @@ def test_the_allocator_and_the_driver_are_kept_apart(start, card):
 
 
 @pytest.mark.parametrize("has_uuid", [True, False])
-def test_devices_are_matched_to_cards_whatever_their_order(start, driver, has_uuid):
+def test_devices_are_matched_to_cards_whatever_their_order(start_torch, driver, has_uuid):
     cards = [driver.add_card(), driver.add_card(), driver.add_card("Stand-in Fast", speed=1)]
-    metered = start(f"settings.has_uuid = {has_uuid}", CUDA_VISIBLE_DEVICES="2,1,0")
+    metered = start_torch("" if has_uuid else NO_UUID, CUDA_VISIBLE_DEVICES="2,1,0")
     code = "u = g('cuda:0'); v = g('cuda:2'), g('cuda:2'); os.environ['CUDA_VISIBLE_DEVICES'] = '1'"
     rows = metered.run(code)["gpus"]
     assert [(row["index"], row["uuid"]) for row in rows] == [(0, cards[1]), (2, cards[2])]
@@ -114,14 +108,14 @@ def test_devices_are_matched_to_cards_whatever_their_order(start, driver, has_uu
     assert [row["driver"]["end"] / MB for row in rows] == [CONTEXT + 256, CONTEXT + 512]
 
 
-def test_a_mig_instance_is_matched_although_pytorch_names_its_card(start, driver, card):
+def test_a_mig_instance_is_matched_although_pytorch_names_its_card(start_torch, driver, card):
     instances = [driver.add_card("Stand-in MIG", 2048, parent=card) for _ in range(2)]
-    row = only_row(start(CUDA_VISIBLE_DEVICES=instances[1]).run("u = g()"))
+    row = only_row(start_torch(CUDA_VISIBLE_DEVICES=instances[1]).run("u = g()"))
     assert (row["uuid"], row["driver"]["end"] / MB) == (instances[1], CONTEXT + 256)
 
 
-def test_the_reserve_stands_in_where_the_driver_has_no_figure(start, driver, card):
-    metered = start()
+def test_the_reserve_stands_in_where_the_driver_has_no_figure(start_torch, driver, card):
+    metered = start_torch()
     metered.run(GPU_CELL)
     faults = {
         "foreign-pids": driver.list_foreign_pids,
@@ -136,26 +130,26 @@ def test_the_reserve_stands_in_where_the_driver_has_no_figure(start, driver, car
         driver.mend()
 
 
-def test_a_card_that_the_driver_will_not_open_keeps_pytorchs_figures(start, driver, card):
+def test_a_card_that_the_driver_will_not_open_keeps_pytorchs_figures(start_torch, driver, card):
     driver.add_card()
     driver.fail("nvml", codes.NO_PERMISSION, card)
-    figures = start().run("u = g()")
+    figures = start_torch().run("u = g()")
     assert held(only_row(figures)) == ((0, 256, 256), "reserved", "no-permission")
     assert figures["notes"] == []
 
 
-def test_without_the_binding_pytorchs_figures_remain(start, card):
-    figures = start("sys.modules['pynvml'] = None").run(GPU_CELL)
+def test_without_the_binding_pytorchs_figures_remain(start_torch, card):
+    figures = start_torch("sys.modules['pynvml'] = None").run(GPU_CELL)
     row = only_row(figures)
     assert allocated(figures) == ((0, 256, 512), True)
     assert held(row) == ((0, 512, 512), "reserved", "no-nvml")
     assert (row["name"], row["capacity"], figures["notes"]) == ("Stand-in 8GB", 8192 * MB, [])
 
 
-def test_counters_that_fail_cost_only_the_allocators_figures(start, card):
-    metered = start()
+def test_counters_that_fail_cost_only_the_allocators_figures(start_torch, card):
+    metered = start_torch(BREAKABLE)
     metered.run("u = g()")
-    row = only_row(metered.run("settings.is_broken = True"))
+    row = only_row(metered.run("is_broken = True"))
     assert readings(row["allocator"]) == (256, None, 256)
     assert "unspecified launch failure" in row["allocator"]["reason"]["detail"]
     assert row["driver"]["end"] / MB == CONTEXT + 256
@@ -163,7 +157,7 @@ def test_counters_that_fail_cost_only_the_allocators_figures(start, card):
     figures = metered.run("pass")
     assert only_row(figures)["allocator"] is None
     assert [note["code"] for note in figures["notes"]] == ["allocator-failed"]
-    assert allocated(metered.run("settings.is_broken = False")) == ((None, 256, 256), False)
+    assert allocated(metered.run("is_broken = False")) == ((None, 256, 256), False)
 
 
 @pytest.mark.parametrize(
@@ -174,9 +168,9 @@ def test_counters_that_fail_cost_only_the_allocators_figures(start, card):
     ],
 )
 def test_with_no_nvidia_driver_the_cell_that_imports_pytorch_is_measured(
-    start_metered, driver, card, ending, expected
+    start_metered, on_cuda, card, ending, expected
 ):
-    metered = start_metered(python=python_of("frameworks"), env=driver.env)
+    metered = start_metered(**on_cuda())
     metered.execute(
         "from cellmeter.probe.gpu.nvidia import driver; driver.has_nvidia_driver = lambda: False"
     )
@@ -185,16 +179,9 @@ def test_with_no_nvidia_driver_the_cell_that_imports_pytorch_is_measured(
     assert held(only_row(figures))[1:] == ("reserved", "no-driver")
 
 
-def test_the_cpu_build_alone_gives_no_row(start_metered):
-    metered = start_metered(python=python_of("frameworks"), env={"CUDA_VISIBLE_DEVICES": ""})
-    for code in "import torch", "x = torch.ones(4096, 4096)":
-        figures = metered.run(code, exactGpuPeaks=True)
-        assert (figures["gpus"], figures["notes"]) == ([], [])
-
-
-def test_waiting_children_and_a_full_card_with_pytorch(start, driver, card):
+def test_waiting_children_and_a_full_card_with_pytorch(start_torch, driver, card):
     second = driver.add_card()
-    metered = start()
+    metered = start_torch()
     figures = metered.run("u = g('cuda:1')", synchronizeGpu=True)
     assert (only_row(figures)["uuid"], figures["notes"]) == (second, [])
 
@@ -211,37 +198,9 @@ def test_waiting_children_and_a_full_card_with_pytorch(start, driver, card):
     assert notes == [{"code": "gpu-work-failed", "detail": "ZeroDivisionError: division by zero"}]
 
 
-def test_rocm_has_pytorchs_figures_and_a_reason_of_its_own(start_metered, driver, card):
-    metered = start_metered(python=python_of("frameworks"), env=driver.env)
+def test_rocm_has_pytorchs_figures_and_a_reason_of_its_own(start_metered, on_cuda, card):
+    metered = start_metered(**on_cuda())
     metered.execute(OTHER_MAKE)
     figures = metered.run(f"{GPU_SET_UP}\ntorch.version.hip = '6.4'\n{GPU_CELL}")
     assert allocated(figures) == ((0, 256, 512), True)
     assert held(only_row(figures)) == ((0, 512, 512), "reserved", "amd-gpu")
-
-
-def test_mps_is_sampled_from_the_cell_that_starts_it_and_never_started(start_metered):
-    set_up = f"""{OTHER_MAKE}
-from support import torch_mps as mps
-from support.inside import meter, wait_for_sample
-"""
-    importing = "import torch; mps.install(torch)"
-    metered = start_metered(python=python_of("frameworks"))
-    metered.execute(set_up)
-    spike = "mps.allocate(512); wait_for_sample(); mps.allocate(-256)"
-    figures = metered.run(f"{importing}; {spike}")
-    row = only_row(figures)
-    assert (allocated(figures), row["allocator"]["resettable"]) == (((0, 256, 512), False), False)
-    assert (held(row), row["capacity"]) == (((0, 512, 512), "reserved", "apple-gpu"), 16384 * MB)
-    metered.execute("meter().gpu.empty_caches()")
-    assert only_row(metered.run("pass", synchronizeGpu=True))["driver"]["end"] == 256 * MB
-    assert metered.evaluate("mps.state.waits") == 1
-    assert only_row(metered.fail("raise RuntimeError('MPS backend out of memory')"))[
-        "out_of_memory"
-    ]
-
-    # As in a new process that has imported PyTorch.
-    metered.execute("mps.allocate(-256); mps.images.pop(); meter().gpu._meter = None")
-    metered.run("wait_for_sample(); meter().gpu.empty_caches()", synchronizeGpu=True)
-    assert not metered.evaluate("mps.DRIVER in mps.images")
-    assert metered.run("mps.open_device()")["gpus"] == []
-    assert allocated(metered.run(spike)) == ((0, 256, 512), False)
