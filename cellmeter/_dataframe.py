@@ -9,6 +9,7 @@ from ._probe_client import call, running_shell
 from ._records import Record, from_json
 from .probe.record.figures import known_sum
 from .probe.record.protocol import source_hash
+from .probe.record.split import Split
 
 if TYPE_CHECKING:
     import pandas
@@ -31,14 +32,21 @@ COLUMNS = {
     "seed": "Int64",
     "started": "datetime64[ns, UTC]",
     "first_line": "string",
+    **{f"gpu_{part}": "Int64" for part in Split._fields},
+    "gpu_whole_card": "boolean",
 }
 
 
 def row_of(record: Record) -> dict[str, Any]:
     gpus = record.gpus
-    gpu = {size: known_sum([getattr(card, size) for card in gpus]) for size in SIZES}
-    if gpu["peak"] is not None:
-        gpu["peak"] = max(card.peak or 0 for card in gpus)
+    whole = {card._scope == "card" for card in gpus}
+
+    def over_cards(name: str) -> int | None:
+        sizes = [getattr(card, name) for card in gpus]
+        # A whole card's figure and the kernel's own on another card make no sum.
+        total = known_sum(sizes) if len(whole) == 1 else None
+        return max(sizes) if total is not None and name.endswith("peak") else total
+
     return {
         "cell": None,  # a kernel does not know where its cells stand
         "id": record.id,
@@ -46,7 +54,8 @@ def row_of(record: Record) -> dict[str, Any]:
         "status": record.status,
         "seconds": record.seconds,
         **{f"cpu_{size}": getattr(record.cpu, size) for size in SIZES},
-        **{f"gpu_{size}": gpu[size] for size in SIZES},
+        **{f"gpu_{name}": over_cards(name) for name in (*SIZES, *Split._fields)},
+        "gpu_whole_card": any(whole) if gpus else None,
         "cpu_exact": record.cpu.exact,
         "gpu_exact": all(card.exact for card in gpus) if gpus else None,
         "cpu_seconds": record.cpu_seconds,

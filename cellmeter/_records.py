@@ -9,6 +9,7 @@ from typing import Any
 from ._probe_client import call
 from .probe.record.figures import Figures, cpu_figures, gpu_figures
 from .probe.record.protocol import Status
+from .probe.record.split import split_of
 from .probe.record.types import CpuJson, RecordJson, WorkersJson
 from .probe.record.units import duration, megabytes
 
@@ -43,6 +44,15 @@ class GpuMemory(Memory):
     index: int | None
     uuid: str | None
     name: str | None
+    #: What `total` is made of. "Other" is the context, other libraries and child processes.
+    tensors: int | None
+    cache: int | None
+    other: int | None
+    #: A lower bound unless `exact`.
+    tensors_peak: int | None
+    other_consumed: int | None
+    #: A lower bound.
+    other_needed: int | None
     # `total` and `peak` are the driver's, and `exact` may speak of the allocator.
     _scope: str
     _peak_is_exact: bool
@@ -52,6 +62,12 @@ class GpuMemory(Memory):
             total_is_bound=self._scope == "reserved", peak_is_bound=not self._peak_is_exact
         )
         mark = " (whole card)" if self._scope == "card" else ""
+        if self.tensors is not None:
+            mark += (
+                f" (tensors {megabytes(self.tensors)} with peak "
+                f"{megabytes(self.tensors_peak, bound=not self.exact)}, "
+                f"cache {megabytes(self.cache)}, other {megabytes(self.other)})"
+            )
         return f"GPU{'?' if self.index is None else self.index} {text}{mark}"
 
 
@@ -91,6 +107,7 @@ def from_json(record: RecordJson) -> Record:
     gpus = [
         GpuMemory(
             **_sizes(gpu_figures(gpu)),
+            **split_of(gpu)._asdict(),
             limit=gpu["capacity"],
             index=gpu["index"],
             uuid=gpu["uuid"],

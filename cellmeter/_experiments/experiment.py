@@ -43,7 +43,7 @@ class Experiment(Owner):
             self._outcome = outcome = self._scope.close(
                 error=error, steps=steps, spare_outputs=self._earlier_outputs
             )
-            write(report(outcome, with_gpu=outcome.gpu is not None))
+            write(report(outcome, self._scope.gpu_parts, with_gpu=outcome.gpu is not None))
         return self._outcome
 
     def __enter__(self) -> Experiment:

@@ -13,7 +13,7 @@ from ..probe.options import MAX_SEED, OptionValues
 from ..probe.record.text import write
 from ..probe.record.units import megabytes
 from .cell_logger import CellLogger
-from .scope import UNREACHABLE, Balance, Outcome, Owner, Scope, report
+from .scope import UNREACHABLE, Balance, Owner, Scope, report
 
 Self = TypeVar("Self", bound="IPyExperimentsCPU")
 
@@ -121,12 +121,13 @@ class IPyExperimentsCPU(Owner):
                 self.cl.stop()
             write(f"\n{type(self).__name__}: Finishing")
             if self._scope:
-                self._report(self._scope.close(spare_private=True, steps=UNREACHABLE))
+                self._close(self._scope)
         return self.data
 
-    def _report(self, outcome: Outcome) -> None:
+    def _close(self, scope: Scope) -> None:
+        outcome = scope.close(spare_private=True, steps=UNREACHABLE)
         self._final = self._data(outcome.cpu, outcome.gpu)
-        text = report(outcome, with_gpu=self._gpu_index is not None)
+        text = report(outcome, scope.gpu_parts, with_gpu=self._gpu_index is not None)
         write(f"\n{text}\n\n{self._state_text()}\n")
 
     def _data(self, cpu: Balance | None, gpu: Balance | None) -> IPyExperimentData:

@@ -10,7 +10,9 @@ import weakref
 from typing import Any, NamedTuple
 
 from .._probe_client import call, running_shell
-from ..probe.record.figures import gpu_total
+from ..probe.record.figures import gpu_total, known_sum
+from ..probe.record.split import split_of
+from ..probe.record.text import named_sizes
 from ..probe.record.units import megabytes
 from ..probe.tracebacks import clear_frames
 
@@ -18,6 +20,7 @@ from ..probe.tracebacks import clear_frames
 INTERPRETERS_NAME = re.compile(r"__\w+__|_{1,3}|_i{1,3}|_i?[0-9]+|_exit_code")
 # These steps of reclaiming drop nothing that code can still reach.
 UNREACHABLE = ["garbage", "gpu-cache", "free-pages"]
+GPU_PARTS = {"tensors": "tensors", "cache": "cache", "other": "context and other libraries"}
 
 _open_scopes: weakref.WeakSet[Scope] = weakref.WeakSet()
 _order = itertools.count()
@@ -59,7 +62,9 @@ def callers_namespace() -> dict[str, Any]:
 
 def _held() -> dict[str, int | None]:
     now = call("now")
-    return {"cpu": now["cpu"]["end"], "gpu": gpu_total(now["gpus"])}
+    splits = [split_of(gpu) for gpu in now["gpus"]]
+    parts = {part: known_sum([getattr(split, part) for split in splits]) for part in GPU_PARTS}
+    return {"cpu": now["cpu"]["end"], "gpu": gpu_total(now["gpus"]), **parts}
 
 
 class Scope:
@@ -71,6 +76,8 @@ class Scope:
         call("reclaim", steps=UNREACHABLE)  # or the end would be credited with older garbage
         self._baseline = {device: size or 0 for device, size in _held().items()}
         self._started = time.monotonic()
+        # What the GPU's Consumed was made of, once it is closed.
+        self.gpu_parts: dict[str, int | None] = {}
         _open_scopes.add(self)
 
     def keep(self, names: tuple[object, ...]) -> None:
@@ -95,6 +102,7 @@ class Scope:
         _open_scopes.discard(self)
         seconds = time.monotonic() - self._started
         consumed = self.consumed()
+        self.gpu_parts = {name: consumed[part] for part, name in GPU_PARTS.items()}
         new = sorted(
             name
             for name in self._namespace.keys() - self._earlier_names
@@ -129,7 +137,7 @@ class Scope:
             self._baseline[device] -= min(balance.reclaimed, inherited)
 
 
-def report(outcome: Outcome, *, with_gpu: bool) -> str:
+def report(outcome: Outcome, gpu_parts: dict[str, int | None], *, with_gpu: bool) -> str:
     """In the words and columns of ipyexperiments, which people parse."""
     whole = int(outcome.seconds)
     clock = f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
@@ -147,4 +155,7 @@ def report(outcome: Outcome, *, with_gpu: bool) -> str:
             share = balance.reclaimed / balance.consumed if balance.consumed >= 2**19 else 1
             line += f" ({share * 100:6.2f}%)"
         lines.append(line)
+    if with_gpu and named_sizes({**gpu_parts, "tensors": None}):
+        parts = named_sizes(gpu_parts)
+        lines.append(f"On the GPU that is {parts} MB. A cell's Consumed counts only tensors.")
     return "\n".join(lines)

@@ -1,6 +1,6 @@
 import { MB } from './format';
 import type { IRecord } from './record';
-import { summaryOf } from './table';
+import { hasWholeCard, summaryOf } from './table';
 
 /** A change is noise unless it passes both the amount and the share. */
 export const NOISE = {
@@ -59,7 +59,8 @@ export function compareRuns(before: IRecord, after: IRecord): IChange {
   };
   return {
     cpu: needed('cpu'),
-    gpu: needed('gpu'),
+    // Other programs move a whole card's figure.
+    gpu: [before, after].some(hasWholeCard) ? null : needed('gpu'),
     timeRatio: timeRatio(before.seconds, after.seconds)
   };
 }

@@ -34,6 +34,9 @@ interface IReading<Run> {
   limit: number | null;
 }
 
+/** Keeps a whole card's figures out of the picture of the kernel's own. */
+const WHOLE_CARD = ' (whole card)';
+
 /** A card goes by its UUID, or failing that its index. */
 type Series = 'CPU' | typeof WORKERS | `GPU ${string}`;
 
@@ -64,13 +67,18 @@ export class Pictures<Run extends IHasRecord> {
     const gpus = [...cards].sort(
       ([, a], [, b]) => (a ?? Infinity) - (b ?? Infinity)
     );
+    const bare = new Map(
+      gpus.map(([key, index]) => [key.replace(WHOLE_CARD, ''), index])
+    );
     const labelOf = (key: Series, index: number | null) => {
       // After a restart, the same number may be another card.
-      const isShared = gpus.filter(([, other]) => other === index).length > 1;
+      const isShared =
+        [...bare.values()].filter(other => other === index).length > 1;
       // The label holds no text of a record's choosing.
       const digits = /[\da-f]{8}/.exec(key)?.[0];
-      const label = gpuLabel(index, gpus.length);
-      return isShared && digits ? `${label} ${digits}` : label;
+      const label = gpuLabel(index, bare.size);
+      const mark = key.endsWith(WHOLE_CARD) ? WHOLE_CARD : '';
+      return (isShared && digits ? `${label} ${digits}` : label) + mark;
     };
     const hasWorkers = columns.some(({ readings }) => readings.has(WORKERS));
     return [
@@ -138,7 +146,8 @@ function summarize<Run extends IHasRecord>(
     const { cpu, gpus, workers, kernel, status } = runs[at].record;
     add(at, 'CPU', cpu, cpu.limit);
     for (const { uuid, index, driver, capacity } of gpus) {
-      const card: Series = `GPU ${uuid ?? index}`;
+      const mark = driver.scope === 'card' ? WHOLE_CARD : '';
+      const card: Series = `GPU ${uuid ?? index}${mark}`;
       column.cards.set(card, index);
       add(at, card, driver, capacity);
     }

@@ -1,6 +1,7 @@
 import type { RowKind } from './figures';
+import { outsideOf } from './gpu-split';
 import type { IRecord } from './record';
-import { type IMeasuredCell, type Summary, summaryOf } from './table';
+import { gpuTaken, type IMeasuredCell, type Summary, summaryOf } from './table';
 
 const COLUMN_OF = {
   needed: 'cpu_needed',
@@ -23,6 +24,9 @@ export interface IRanked {
 /** Whether the value that a cell is ranked by is only a lower bound. */
 export function isBound(record: IRecord, key: RankKey): boolean {
   const summary = summaryOf(record);
+  if (key === 'gpu' && record.gpus.some(gpu => outsideOf(gpu)?.needed)) {
+    return true;
+  }
   return key === 'gpu' || key === 'workers'
     ? summary[`${key}_exact`] === false
     : (key === 'needed' || key === 'peak') && !summary.cpu_exact;
@@ -127,7 +131,11 @@ function figureOf(key: RankKey): SortColumn {
 function entryOf(cell: IMeasuredCell, figure: SortColumn): IRanked {
   const { record } = cell;
   const value =
-    figure === 'seconds' ? record.seconds : summaryOf(record)[figure];
+    figure === 'seconds'
+      ? record.seconds
+      : figure === 'gpu_needed'
+        ? gpuTaken(record)
+        : summaryOf(record)[figure];
   return { cell, value };
 }
 

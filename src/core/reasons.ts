@@ -47,7 +47,7 @@ function sentences(trans: ITranslate): Record<string, string> {
       'The driver has no figures for single processes, as on WSL and Windows.'
     ),
     'foreign-pids': trans.__(
-      'The driver lists other process ids than the kernel’s. Run the container with --pid=host.'
+      'The driver lists other process ids than the kernel’s, as in a container.'
     ),
     'unmatched-card': trans.__(
       'It is not certain which card this is. Set CUDA_DEVICE_ORDER=PCI_BUS_ID before CUDA starts.'

@@ -1,4 +1,5 @@
 import { type IRow, type RowKind, rowsOf } from './figures';
+import { type IGpuSplit, outsideOf, splitOf } from './gpu-split';
 import type { IRecord } from './record';
 
 const SIZES = ['consumed', 'peaked', 'needed', 'total', 'peak'] as const;
@@ -36,7 +37,14 @@ export const COLUMNS = [
   'cpu_seconds',
   'seed',
   'started',
-  'first_line'
+  'first_line',
+  'gpu_tensors',
+  'gpu_tensors_peak',
+  'gpu_cache',
+  'gpu_other',
+  'gpu_other_consumed',
+  'gpu_other_needed',
+  'gpu_whole_card'
 ] as const;
 
 export type TableRow = Record<
@@ -80,13 +88,53 @@ export function summaryOf(record: IRecord): Summary {
 }
 
 function overCards(gpus: IRow[], size: Size): number | null {
-  const sizes = gpus.map(gpu => gpu[size]).filter(value => value !== null);
-  if (!gpus.length || sizes.length < gpus.length) {
+  // A whole card's figure and the kernel's own on another card make no sum.
+  const isMixed = new Set(gpus.map(gpu => gpu.scope === 'card')).size > 1;
+  const sizes = gpus.map(gpu => gpu[size]);
+  return isMixed ? null : together(sizes, size === 'peak');
+}
+
+/** The sum or the highest. Null if there are none, or one is unknown. */
+function together(sizes: (number | null)[], isPeak: boolean): number | null {
+  const known = sizes.filter(value => value !== null);
+  if (!sizes.length || known.length < sizes.length) {
     return null;
   }
-  return size === 'peak'
-    ? Math.max(...sizes)
-    : sizes.reduce((sum, value) => sum + value);
+  return isPeak ? Math.max(...known) : known.reduce((sum, size) => sum + size);
+}
+
+/** Whether a GPU figure of the run counts other programs too. */
+export function hasWholeCard({ gpus }: IRecord): boolean {
+  return gpus.some(({ driver }) => driver.scope === 'card');
+}
+
+/** What a run needed on the cards, in its framework and outside it. Cells are ranked by this. */
+export function gpuTaken(record: IRecord): number | null {
+  const needed = summaryOf(record).gpu_needed;
+  return needed === null
+    ? null
+    : record.gpus.reduce(
+        (sum, gpu) => sum + (outsideOf(gpu)?.needed ?? 0),
+        needed
+      );
+}
+
+function splitColumns(record: IRecord) {
+  const splits = record.gpus.map(splitOf);
+  const of = (part: Exclude<keyof IGpuSplit, 'isFirstUse'>) =>
+    together(
+      splits.map(split => split && split[part]),
+      part === 'tensorsPeak'
+    );
+  return {
+    gpu_tensors: of('tensors'),
+    gpu_tensors_peak: of('tensorsPeak'),
+    gpu_cache: of('cache'),
+    gpu_other: of('other'),
+    gpu_other_consumed: of('otherConsumed'),
+    gpu_other_needed: of('otherNeeded'),
+    gpu_whole_card: splits.length ? hasWholeCard(record) : null
+  };
 }
 
 export function tableRow({
@@ -108,7 +156,8 @@ export function tableRow({
     started: record.started
       ? new Date(record.started * 1000).toISOString()
       : null,
-    first_line: firstLine(source)
+    first_line: firstLine(source),
+    ...splitColumns(record)
   };
 }
 

@@ -3,6 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { type IRow, WORKERS } from '../core/figures';
 import { megabytes } from '../core/format';
+import { REMARKABLE, splitOf } from '../core/gpu-split';
 import { reasonText } from '../core/reasons';
 import type { IRecord } from '../core/record';
 import { pressureShare } from '../core/watched';
@@ -22,11 +23,40 @@ export function workersMethod(trans: TranslationBundle): string {
 }
 
 /** "peak 5,124 of 24,576 MB" */
-export function peakText(row: IRow, trans: TranslationBundle): string {
+export function barePeakText(row: IRow, trans: TranslationBundle): string {
   const peak = megabytes(row.peak, { bound: !row.peakIsExact });
   return row.limit === null
     ? trans.__('peak %1 MB', peak)
     : trans.__('peak %1 of %2 MB', peak, megabytes(row.limit));
+}
+
+/** The tensors' own peak, where a cache makes the card look fuller than it is. */
+export function tensorsText(
+  row: IRow,
+  trans: TranslationBundle
+): string | null {
+  const split = row.gpu && splitOf(row.gpu);
+  return split && (split.cacheAtPeak ?? 0) >= REMARKABLE
+    ? trans.__(
+        'tensors %1',
+        megabytes(split.tensorsPeak, { bound: !row.exact })
+      )
+    : null;
+}
+
+export function peakText(row: IRow, trans: TranslationBundle): string {
+  const parts = [barePeakText(row, trans), tensorsText(row, trans)];
+  return (
+    parts.filter(Boolean).join(', ') +
+    wholeCardMark(row.scope === 'card', trans)
+  );
+}
+
+export function wholeCardMark(
+  isWholeCard: boolean,
+  trans: TranslationBundle
+): string {
+  return isWholeCard ? ` ${trans.__('(whole card)')}` : '';
 }
 
 /** Null for a run that went well. */
@@ -83,28 +113,52 @@ export function rowHints(row: IRow, trans: TranslationBundle) {
     reserved: trans.__('≥ At least: only what the framework has reserved.'),
     card: trans.__('This is the whole card, other processes included.')
   }[row.scope];
+  const split = row.gpu && splitOf(row.gpu);
+  const whose = split
+    ? trans.__('Only the tensors of %1 count.', row.gpu?.allocator?.framework)
+    : row.scope === 'card' && scope;
   return {
     consumed: lines(
       trans.__('Consumed: what the cell kept. Negative if it freed memory.'),
+      whose,
       row.consumed === null && changeReason
     ),
     peaked: lines(
       trans.__(
         'Peaked: what the cell needed on top of that, for a while. The peak itself was %1 MB.',
-        megabytes(row.peak, { bound: !row.peakIsExact })
+        split
+          ? megabytes(split.tensorsPeak, { bound: !row.exact })
+          : megabytes(row.peak, { bound: !row.peakIsExact })
       ),
+      whose,
       summed,
       row.peaked === null ? changeReason : !row.exact && sampled
     ),
     total: lines(
       isWorkers
         ? trans.__('Used Total: what Dask’s workers held when the cell ended.')
-        : trans.__('Used Total: what the kernel held when the cell ended.'),
+        : row.scope === 'card'
+          ? trans.__('Used Total: what was in use at the last reading.')
+          : trans.__('Used Total: what the kernel held when the cell ended.'),
+      split &&
+        trans.__(
+          'Tensors %1, cache %2, context and other libraries %3 MB.',
+          megabytes(split.tensors),
+          megabytes(split.cache),
+          megabytes(split.other)
+        ),
       scope,
       totalReason
     ),
     peak: lines(
-      summed || trans.__('The most that the kernel held, against its limit.'),
+      summed ||
+        (row.scope === 'card'
+          ? trans.__('The most that was in use, against the card’s capacity.')
+          : trans.__('The most that the kernel held, against its limit.')),
+      split &&
+        trans.__(
+          'The bar shows the context and other libraries in grey, then the tensors and their peak. The striped part is cache, which the framework uses for new tensors.'
+        ),
       scope ?? (row.peak !== null && !row.peakIsExact && sampled),
       row.label === 'CPU' &&
         trans.__(

@@ -17,6 +17,13 @@ def spike(megabytes):
     )
 
 
+def keep(megabytes):
+    size = megabytes * MB
+    counter.update(
+        current=size, peak=max(counter["peak"], size), allocated=counter["allocated"] + size
+    )
+
+
 def run_out():
     raise RuntimeError("CUDA out of memory. Tried to allocate 9.00 GiB. GPU 0 has a total of 8 GiB")
 

@@ -139,7 +139,7 @@ test('the exports hold each cell, and a formula stays text', async ({
   expect(lines[0]).toMatch(
     /^\ufeffcell,id,execution_count,status,seconds,cpu_consumed/
   );
-  expect(lines[2]).toMatch(/,"'=join\(""<b>""\)"$/);
+  expect(lines[2]).toMatch(/,"'=join\(""<b>""\)",/);
 });
 
 test('a strip shows a change beyond noise, and its details list the runs', async ({

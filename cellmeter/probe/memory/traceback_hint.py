@@ -1,4 +1,4 @@
-"""Guesses whether a failed run's traceback is what holds its memory."""
+"""Guesses whether a failed run's traceback holds its memory, and what reclaiming would free."""
 
 from __future__ import annotations
 
@@ -6,13 +6,21 @@ import inspect
 import sys
 from traceback import walk_tb
 from types import FrameType, TracebackType
+from typing import TYPE_CHECKING
 
 from ..record.figures import cpu_figures, gpu_figures
 from ..record.protocol import Snapshot
+from ..record.split import split_of
+from ..record.types import GpuJson
 from ..tracebacks import related_errors
+
+if TYPE_CHECKING:
+    from .sizes.sizer import Tally
 
 # Formatting a first traceback takes up to half of this by itself.
 WORTH_SAYING = 32 * 2**20
+# Freeing less of what the kernel holds on a full card would not get the user further.
+HELPFUL_SHARE = 0.1
 # The cell's record waits for the sizing.
 STEPS = 20_000
 SECONDS = 0.05
@@ -31,18 +39,59 @@ def function_frames(traceback: TracebackType | None) -> list[FrameType]:
     ]
 
 
-def _hold_much_alone(frames: list[FrameType]) -> bool:
-    """Whether they hold much that no variable or output holds, or may do so out of sight."""
+def _survey(frames: list[FrameType]) -> tuple[list[Tally], Tally, Tally] | None:
+    """The variables, and what the outputs and the frames hold beyond them."""
     try:
         from .sizes.budget import Budget
         from .sizes.survey import Survey, collector_paused
 
         shell = sys.modules["IPython"].get_ipython()
         with collector_paused():
-            _, _, held = Survey(shell, Budget(STEPS, SECONDS)).measure([*frames])
+            variables, outputs, held = Survey(shell, Budget(STEPS, SECONDS)).measure([*frames])
     except Exception:  # the record matters more than the hint
-        return True
-    return held.is_opaque or held.size >= WORTH_SAYING / 2
+        return None
+    return [tally for _, tally in variables], outputs, held
+
+
+def _hold_much_alone(frames: list[FrameType]) -> bool:
+    """Whether they hold much that no variable or output holds, or may do so out of sight."""
+    survey = _survey(frames)
+    return survey is None or survey[2].is_opaque or survey[2].size >= WORTH_SAYING / 2
+
+
+def _is_pytorchs_own() -> bool:
+    kinds = map(type, related_errors(getattr(sys, "last_value", None)))
+    return any(k.__name__ == "OutOfMemoryError" and k.__module__.startswith("torch") for k in kinds)
+
+
+def _tensors_freed(gpu: GpuJson, frames: list[FrameType], most_unseen: int) -> float:
+    survey = _survey(frames)
+    if survey is None:
+        return most_unseen
+    variables, outputs, held = survey
+    spaces = [f"{backend}:{gpu['index']}" for backend in ("cuda", "mps")]
+
+    def on_card(*tallies: Tally) -> float:
+        return sum(tally.in_space.get(space, 0) for tally in tallies for space in spaces)
+
+    # What a graph has saved cannot be seen, and is among the tensors that no variable has.
+    unowned = (split_of(gpu).tensors or 0) - on_card(*variables)
+    return max(on_card(outputs, held), min(unowned, most_unseen) if held.is_opaque else 0)
+
+
+def reclaimable(gpu: GpuJson, traceback: TracebackType, *, replaced_another: bool) -> int:
+    """About how much room reclaiming would make on a full card. 0 if that is too little to help."""
+    row, split, allocator = gpu_figures(gpu), split_of(gpu), gpu["allocator"]
+    frames = function_frames(traceback)
+    taken = max((row.needed if replaced_another else row.consumed) or 0, 0) if frames else 0
+    if allocator and allocator["framework"] == "PyTorch":
+        size = _tensors_freed(gpu, frames, (split.tensors or 0) if replaced_another else taken)
+        # PyTorch draws on its cache before it gives up. Another library cannot.
+        size += 0 if _is_pytorchs_own() else split.cache or 0
+    else:  # its arrays cannot be sized
+        size = min(taken, (split.tensors if allocator else row.total) or 0)
+    held = taken if gpu["driver"]["scope"] == "card" else row.total or 0
+    return round(size) if size >= max(WORTH_SAYING, held * HELPFUL_SHARE) else 0
 
 
 def probably_holds_memory(

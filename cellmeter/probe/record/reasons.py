@@ -24,9 +24,7 @@ SENTENCES = {
     "no-permission": "The driver does not let this user read the card or its MIG instance.",
     "unified-memory": "This GPU shares the machine's memory, and the driver has no figure for it.",
     "no-process-figures": "The driver has no figures for single processes, as on WSL and Windows.",
-    "foreign-pids": (
-        "The driver lists other process ids than the kernel's. Run the container with --pid=host."
-    ),
+    "foreign-pids": ("The driver lists other process ids than the kernel's, as in a container."),
     "unmatched-card": (
         "It is not certain which card this is. Set CUDA_DEVICE_ORDER=PCI_BUS_ID before CUDA starts."
     ),

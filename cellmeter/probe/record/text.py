@@ -8,8 +8,9 @@ from typing import TextIO
 from .figures import Figures, cpu_figures, gpu_figures, gpu_label, known_sum
 from .protocol import Json
 from .reasons import Reason, sentence
+from .split import beyond, is_first_use, moved_outside, split_of
 from .types import GpuJson, HolderJson, MemoryJson, RecordJson
-from .units import UNKNOWN, duration, megabytes
+from .units import MB, UNKNOWN, duration, megabytes
 
 STEP_NAMES = {
     "traceback": "Last traceback",
@@ -75,17 +76,58 @@ def _holder(holder: HolderJson) -> str:
     return f"process {holder['pid']}{f' ({names})' if names else ''} {megabytes(holder['used'])} MB"
 
 
+def named_sizes(sizes: dict[str, int | None]) -> str:
+    """Those that are known and do not round to 0, without the unit."""
+    shown = {name: size for name, size in sizes.items() if size and abs(size) >= MB / 2}
+    return ", ".join(f"{name} {megabytes(size)}" for name, size in shown.items())
+
+
+def _in_use(gpu: GpuJson) -> dict[str, int | None]:
+    split, scope = split_of(gpu), gpu["driver"]["scope"]
+    own = None if scope == "card" else gpu["driver"]["end"]
+    rest = "other processes"
+    if own is None:
+        rest = "all processes"
+    elif scope == "reserved":
+        rest = "context, other libraries and other processes"
+    return {
+        "this kernel": None if gpu["allocator"] else own,
+        "tensors": split.tensors,
+        "cache": split.cache,
+        "context and other libraries": split.other,
+        # With nobody else on it, the rest is the driver's own.
+        rest: None if gpu.get("holders") == [] else beyond(gpu["card_used"], own or 0),
+    }
+
+
 def out_of_memory(gpu: GpuJson, count: int) -> str:
-    line = f"{gpu_label(gpu, count)} ran out of memory"
-    if gpu["card_used"] is not None:
-        line += f", with {megabytes(gpu['card_used'])} of {megabytes(gpu['capacity'])} MB in use"
+    sentences = [f"{gpu_label(gpu, count)} ran out of memory."]
+    if parts := named_sizes(_in_use(gpu)):
+        unit = "in MB" if gpu["capacity"] is None else f"of {megabytes(gpu['capacity'])} MB"
+        sentences.append(f"In use afterwards, {unit}: {parts}.")
     if "holders" not in gpu:
-        others = "The driver cannot tell who else is on it."
+        sentences.append("The driver cannot tell who else is on it.")
     elif gpu["holders"]:
-        others = f"Also on it: {', '.join(map(_holder, gpu['holders']))}."
+        sentences.append(f"Also on it: {', '.join(map(_holder, gpu['holders']))}.")
     else:
-        others = "No other process is on it."
-    return f"{line}. {others} `%cellmeter reclaim` frees caches and the traceback."
+        sentences.append("No other process is on it.")
+    if size := gpu.get("reclaimable"):
+        sentences.append(f"`%cellmeter reclaim` frees about {megabytes(size)} MB.")
+    return " ".join(sentences)
+
+
+def outside(gpu: GpuJson, count: int) -> str | None:
+    """What Consumed and Peaked leave out, since they are the tensors'."""
+    if not gpu["allocator"] or not moved_outside(gpu):
+        return None
+    split = split_of(gpu)
+    peaked = beyond(split.other_needed, max(split.other_consumed or 0, 0))
+    context = "the new context and by " if is_first_use(gpu) else ""
+    return (
+        f"{gpu_label(gpu, count)} outside {gpu['allocator']['framework']}: "
+        f"consumed {megabytes(split.other_consumed)}, peaked {megabytes(peaked, bound=True)} MB, "
+        f"by {context}other libraries or child processes."
+    )
 
 
 def reclaim_report(steps: list[Json]) -> str:
@@ -124,6 +166,8 @@ def print_record(record: RecordJson, layout: str, reported: set[str], stream: Te
     counts = record["workers"]["counts"] if "workers" in record else None
     if died := counts and counts["died"]:
         lines.append(f"cellmeter: {died} Dask worker{'s' * (died > 1)} died during the cell.")
+    apart = [outside(gpu, len(record["gpus"])) for gpu in record["gpus"]]
+    lines += [f"cellmeter: {line}" for line in apart if line]
     full_cards = [gpu for gpu in record["gpus"] if gpu.get("out_of_memory")]
     lines += [f"cellmeter: {out_of_memory(gpu, len(record['gpus']))}" for gpu in full_cards]
     if record.get("traceback_holds") and not full_cards:

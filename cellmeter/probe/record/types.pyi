@@ -7,11 +7,9 @@ from typing import Literal, TypedDict
 
 from typing_extensions import NotRequired
 
-
 class ReasonJson(TypedDict):
     code: str
     detail: str
-
 
 class MemoryJson(TypedDict):
     start: int | None
@@ -20,11 +18,9 @@ class MemoryJson(TypedDict):
     exact: bool
     reason: ReasonJson | None
 
-
 class Children(TypedDict):
     count: int
     used: int | None
-
 
 class AllocatorJson(MemoryJson):
     framework: str
@@ -33,10 +29,8 @@ class AllocatorJson(MemoryJson):
     reserved_start: NotRequired[int | None]
     reserved_peak: NotRequired[int | None]
 
-
 class DriverJson(MemoryJson):
     scope: Literal["process", "reserved", "card"]
-
 
 class Counts(TypedDict):
     present: int
@@ -45,7 +39,6 @@ class Counts(TypedDict):
     left: int
     died: int
 
-
 class WorkerJson(MemoryJson):
     name: str | None
     state: str
@@ -53,32 +46,27 @@ class WorkerJson(MemoryJson):
     spilled: int | None
     on_disk: int | None
 
-
 class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
     last_share: NotRequired[float]
 
-
 class GuardJson(TypedDict):
     used: int
     threshold: int
     option: str
-
 
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
 
-
 class HolderJson(TypedDict):
     pid: int
     used: int | None
     name: str | None
     user: str | None
-
 
 class CpuJson(MemoryJson):
     metric: str
@@ -87,7 +75,6 @@ class CpuJson(MemoryJson):
     mapped: NotRequired[int | None]
     children: NotRequired[Children]
     curve: NotRequired[list[int | None]]
-
 
 class GpuJson(TypedDict):
     index: int | None
@@ -99,9 +86,9 @@ class GpuJson(TypedDict):
     allocator: AllocatorJson | None
     driver: DriverJson
     out_of_memory: NotRequired[bool]
+    reclaimable: NotRequired[int]
     holders: NotRequired[list[HolderJson]]
     curve: NotRequired[list[int | None]]
-
 
 class WorkersJson(MemoryJson):
     limit: int | None
@@ -110,7 +97,6 @@ class WorkersJson(MemoryJson):
     counts: Counts | None
     listed: list[WorkerJson]
     new_children: NotRequired[bool]
-
 
 class StartJson(TypedDict):
     kernel: str
@@ -123,7 +109,6 @@ class StartJson(TypedDict):
     printed: bool
     cpu: CpuJson
     gpus: list[GpuJson]
-
 
 class RecordJson(StartJson):
     version: Literal[1]

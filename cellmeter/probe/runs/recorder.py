@@ -156,11 +156,16 @@ class Recorder:
         # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
         traceback = self._channel.traceback
         if traceback is not None and id(traceback) != run.earlier_traceback:
-            from ..memory.traceback_hint import probably_holds_memory
+            from ..memory.traceback_hint import probably_holds_memory, reclaimable
 
             replaced_another = run.earlier_traceback != id(None)
             holds = probably_holds_memory(traceback, figures, replaced_another=replaced_another)
             record["traceback_holds"] = holds
+            for gpu in figures["gpus"]:
+                if gpu.get("out_of_memory"):
+                    gpu["reclaimable"] = reclaimable(
+                        gpu, traceback, replaced_another=replaced_another
+                    )
             self.traceback_run = run.identity["run"] if holds else None
         message = self._message("record", run, record)
         self._history.add(

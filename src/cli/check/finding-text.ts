@@ -47,12 +47,18 @@ function verdict(finding: IBudgetFinding): string {
       crossedIn === null || crossedIn === peak?.position
         ? ''
         : ` Memory went over it in cell ${crossedIn}.`;
-    return `${figure} is ${text((value ?? 0) - finding.budget)} over ${budget}.${cause}`;
+    return `${figure} is ${text((value ?? 0) - finding.budget)} over ${budget}.${cause}${peak ? cacheText(peak) : ''}`;
   }
   const caveat = peak?.isBound
     ? ' It is a lower bound, and may have missed a short spike.'
     : '';
   return `${figure} is within ${budget}.${caveat}`;
+}
+
+function cacheText({ cache, room }: IPeak): string {
+  return cache && room && cache >= MB
+    ? ` Of that peak, ${sizeText(cache)} was cache. Without cache, it needs at least ${sizeText(room.bytes)}.`
+    : '';
 }
 
 /** A unit that was left out, or an excess that rounds to nothing, must not read "0 MB". */

@@ -1,6 +1,7 @@
 // The highest that memory went over many runs, on the CPU, on each card and on Dask's workers.
 import { NOISE } from '../../core/compare';
 import { rowsOf, WORKERS } from '../../core/figures';
+import { leastRoom, splitOf } from '../../core/gpu-split';
 import { PRINTED_GPU_NOTE } from './printed';
 import type { IReason, IRecord } from '../../core/record';
 import type { IMeasuredCell } from '../../core/table';
@@ -25,6 +26,10 @@ export interface IPeak {
   isBound: boolean;
   /** Whether `bytes` counts other programs on the card too. */
   isWholeCard: boolean;
+  /** How much of `bytes` was a framework's cache, if that is known. */
+  cache: number | null;
+  /** On a card: the least room that the cells can run in, and the first cell that takes it. */
+  room: { bytes: number; position: number } | null;
   /** The cells whose peak is known, in the order in which they ran. */
   steps: IStep[];
   /** The cells whose peak is unknown. */
@@ -63,6 +68,8 @@ const noPeak = (label: string, device: IPeak['device'] = label): IPeak => ({
   position: null,
   isBound: false,
   isWholeCard: false,
+  cache: null,
+  room: null,
   steps: [],
   unknown: []
 });
@@ -149,6 +156,13 @@ export function peaksOf(cells: IMeasuredCell[]): {
       if (row.peak !== null && row.peak > (peak.bytes ?? -1)) {
         peak.bytes = row.peak;
         peak.isWholeCard = row.scope === 'card';
+        peak.cache = row.gpu && (splitOf(row.gpu)?.cacheAtPeak ?? null);
+      }
+      // The watcher, which reports a death, cannot tell the cache from the rest.
+      const room =
+        row.gpu && record.status !== 'died' ? leastRoom(row.gpu) : null;
+      if (room !== null && room > (peak.room?.bytes ?? -1)) {
+        peak.room = { bytes: room, position };
       }
     }
     const reason = gpuTrouble(record);

@@ -1,7 +1,14 @@
-import { ROW_KINDS, type RowKind, rowsOf } from '../../core/figures';
+import { type RowKind, rowsOf } from '../../core/figures';
 import { duration, MB, megabytes } from '../../core/format';
+import { splitOf, outsideOf } from '../../core/gpu-split';
 import type { Gap } from '../notebook/measured-notebook';
-import { firstLine, type IMeasuredCell, summaryOf } from '../../core/table';
+import {
+  firstLine,
+  gpuTaken,
+  hasWholeCard,
+  type IMeasuredCell,
+  summaryOf
+} from '../../core/table';
 import { gridOf, type IColumnOf, type IGrid } from './grid';
 import { compactFigures } from './wording';
 
@@ -10,7 +17,11 @@ type Cell = IMeasuredCell & { gap?: Gap | null };
 /** On the CPU, the cards and the workers together, in whole MB. Unknown is -1. */
 export function neededInAll({ record }: IMeasuredCell): number {
   const summary = summaryOf(record);
-  const sizes = ROW_KINDS.flatMap(kind => summary[`${kind}_needed`] ?? []);
+  const sizes = [
+    summary.cpu_needed,
+    hasWholeCard(record) ? null : gpuTaken(record),
+    summary.workers_needed
+  ].filter(size => size !== null);
   return sizes.length ? Math.round(sizes.reduce((a, b) => a + b) / MB) : -1;
 }
 
@@ -49,8 +60,9 @@ const memory = (
     const rows = rowsOf(record).filter(row => row.kind === kind);
     const exact = size === 'peak' ? 'peakIsExact' : 'exact';
     const bound = size !== 'consumed' && rows.some(row => !row[exact]);
+    const mark = rows.some(row => row.scope === 'card') ? ' (card)' : '';
     return rows.length
-      ? megabytes(summaryOf(record)[`${kind}_${size}`], { bound })
+      ? megabytes(summaryOf(record)[`${kind}_${size}`], { bound }) + mark
       : '';
   });
 
@@ -73,7 +85,21 @@ const FULL = [
   memory('Peaked', 'cpu', 'peaked'),
   memory('CPU peak', 'cpu', 'peak'),
   memory('GPU needed', 'gpu', 'needed'),
+  number('GPU other', ({ record }) => {
+    const sizes = record.gpus.flatMap(gpu => outsideOf(gpu)?.needed || []);
+    return sizes.length
+      ? megabytes(
+          sizes.reduce((a, b) => a + b),
+          { bound: true }
+        )
+      : '';
+  }),
   memory('GPU peak', 'gpu', 'peak'),
+  number('Tensors peak', ({ record }) => {
+    const sizes = record.gpus.flatMap(gpu => splitOf(gpu)?.tensorsPeak ?? []);
+    const bound = !summaryOf(record).gpu_exact;
+    return sizes.length ? megabytes(Math.max(...sizes), { bound }) : '';
+  }),
   memory('Workers needed', 'workers', 'needed'),
   memory('Workers peak', 'workers', 'peak')
 ];

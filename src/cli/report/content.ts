@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 
 import { duration, MB } from '../../core/format';
+import { REMARKABLE } from '../../core/gpu-split';
 import type { IRecordedCell } from '../notebook/measured-notebook';
 import { type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
@@ -82,16 +83,23 @@ function conclusionOf(
   if (cpu.bytes === null) {
     return 'How much memory a machine needs for this notebook is unknown.';
   }
-  const cards = gpus
-    .filter(card => card.bytes !== null)
-    .map(card => {
-      const where = card.label === 'GPU' ? 'its GPU' : card.label;
-      const whose = card.isWholeCard ? ', with other programs' : '';
-      return `, and ${needText(card)} on ${where} (cell ${card.position}${whose})`;
-    });
+  const where = ({ label }: IPeak) => (label === 'GPU' ? 'its GPU' : label);
+  const cards = gpus.map(card =>
+    card.room
+      ? `, and ${needText(card.room)} on ${where(card)} (cell ${card.room.position})`
+      : ''
+  );
+  const held = gpus.map(card => {
+    const { bytes, room, position, isWholeCard } = card;
+    if (bytes === null || (room && bytes - room.bytes < REMARKABLE)) {
+      return '';
+    }
+    const counting = isWholeCard ? 'other programs' : 'cache';
+    return ` With ${counting}, ${where(card)} held up to ${sizeText(bytes)} (cell ${position}).`;
+  });
   return (
     `For this notebook, a machine needs at least ${needText(cpu)} of free memory ` +
-    `(the peak, in cell ${cpu.position})${cards.join('')}.` +
+    `(the peak, in cell ${cpu.position})${cards.join('')}.${held.join('')}` +
     (workers?.bytes
       ? ` The peaks of its Dask workers add up to ${needText(workers)} (cell ${workers.position}).`
       : '') +
@@ -99,7 +107,7 @@ function conclusionOf(
   );
 }
 
-function needText({ bytes }: IPeak): string {
+function needText({ bytes }: Pick<IPeak, 'bytes'>): string {
   const gigabytes = (bytes ?? 0) / (1024 * MB);
   const rounded = (Math.ceil(gigabytes * 10) / 10).toFixed(1);
   return sizeText(bytes) + (gigabytes >= 1 ? ` ≈ ${rounded} GB` : '');

@@ -1,5 +1,6 @@
 import { rowsOf } from '../../core/figures';
 import { MB } from '../../core/format';
+import { outsideOf } from '../../core/gpu-split';
 import type { IThresholds } from '../../core/options';
 import type { IRecord } from '../../core/record';
 import { pressureShare } from '../../core/watched';
@@ -31,9 +32,11 @@ export function isBelow(thresholds: IThresholds, record: IRecord): boolean {
   const bytes = thresholds.hideBelowMegabytes * MB || Infinity;
   return (
     record.seconds < seconds &&
-    rowsOf(record).every(
-      ({ needed, consumed }) =>
-        needed !== null && Math.max(needed, -(consumed ?? 0)) < bytes
-    )
+    rowsOf(record)
+      .flatMap(row => [row, outsideOf(row.gpu) ?? row])
+      .every(
+        ({ needed, consumed }) =>
+          needed !== null && Math.max(needed, -(consumed ?? 0)) < bytes
+      )
   );
 }

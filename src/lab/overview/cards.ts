@@ -7,21 +7,27 @@ import type { ICard, ICards } from '../../kernel/inspection';
 import { sizeText } from '../amounts';
 import { bar, button, line, remark, section } from './parts';
 
-/** The GPUs that the kernel can see. */
+/** The GPUs that the kernel can see. `answer` is null until they have been read. */
 export function renderCards(
-  { cards, reason }: ICards,
-  refresh: () => void,
+  answer: ICards | null,
+  ask: () => void,
   trans: TranslationBundle
 ): VirtualElement {
+  const { cards = [], reason = null } = answer ?? {};
+  const blank = answer
+    ? trans.__('The kernel sees no GPU.')
+    : trans.__('They are read once a cell has used one, or when you ask.');
   return section(
     'cards',
     trans.__('GPUs'),
-    button(trans.__('Refresh'), refresh),
+    button(answer ? trans.__('Refresh') : trans.__('Show'), ask),
     h.ul(
       { className: 'jp-CellMeterCards' },
       cards.map(card => renderCard(card, trans))
     ),
-    reason ? remark(reasonText(reason, trans)) : null
+    reason || !cards.length
+      ? remark(reason ? reasonText(reason, trans) : blank)
+      : null
   );
 }
 

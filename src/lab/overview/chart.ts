@@ -96,7 +96,7 @@ export class Chart {
             limit === null ? '' : limitText,
             picture.isLimitOffScale
               ? trans.__('The limit is off the scale.')
-              : ''
+              : highest
           ),
       h.div(
         {

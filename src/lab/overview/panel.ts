@@ -141,12 +141,15 @@ export class CellMeterOverview extends Widget {
     this.update();
   }
 
-  /** A kernel that has said that it has no cards is not asked again. */
+  /** Reading a card wakes it, so only a kernel that uses one is asked unbidden, and not again if it lists none. */
   private _askForCards(mayHaveChanged: boolean): void {
     const probe = this._meter?.session.probe ?? null;
     const { answer, kernelId } = this._cards.stateFor(probe);
+    const last = this._meter?.history.runs.at(-1)?.record;
     if (
       probe?.kernelId &&
+      last?.kernel === probe.kernelId &&
+      last.gpus.length &&
       (kernelId === null || (mayHaveChanged && answer?.cards.length))
     ) {
       void this._cards.ask(probe);
@@ -192,7 +195,7 @@ export class CellMeterOverview extends Widget {
             })
           )
         : null,
-      cards && (cards.cards.length || cards.reason)
+      probe?.failure === null
         ? renderCards(cards, () => void this._cards.ask(probe), trans)
         : null
     ];

@@ -9,9 +9,20 @@ import {
   type RankKey,
   type Standings
 } from '../../core/ranking';
-import { firstLine, type IMeasuredCell, summaryOf } from '../../core/table';
+import {
+  firstLine,
+  hasWholeCard,
+  type IMeasuredCell,
+  summaryOf
+} from '../../core/table';
 import { countText, sizeText } from '../amounts';
-import { labelText, peakText, statusText } from '../wording';
+import {
+  barePeakText,
+  labelText,
+  statusText,
+  tensorsText,
+  wholeCardMark
+} from '../wording';
 import { bar, button, line, memo, section } from './parts';
 
 const FIRST_PAGE = 10;
@@ -81,7 +92,13 @@ export class Ranking {
         trans.__('Peak'),
         trans.__('The most that the kernel held during the cell')
       ],
-      ['gpu', 'GPU', trans.__('What the cell took on the GPUs at its worst')],
+      [
+        'gpu',
+        'GPU',
+        trans.__(
+          'What the cell took on the GPUs at its worst, in tensors and in other libraries'
+        )
+      ],
       [
         'workers',
         trans.__('Workers'),
@@ -136,7 +153,8 @@ export class Ranking {
     const figure =
       key === 'time'
         ? duration(record.seconds)
-        : sizeText(value, trans, isBound(record, key));
+        : sizeText(value, trans, isBound(record, key)) +
+          wholeCardMark(key === 'gpu' && hasWholeCard(record), trans);
     return h.li(
       { key: id ?? '' },
       h.button(
@@ -188,13 +206,16 @@ export function renderTotals(
       duration(standings.seconds),
       trans.__('The time of each cell’s last run, added up')
     ),
-    rows.map(row =>
-      line(
-        labelText(row.label, trans),
-        peakText(row, trans),
-        trans.__('The highest of the cells’ last runs')
-      )
-    )
+    rows.flatMap(row => {
+      const title = trans.__('The highest of the cells’ last runs');
+      // The panel is too narrow for this beside the peak.
+      const note =
+        tensorsText(row, trans) ?? wholeCardMark(row.scope === 'card', trans);
+      return [
+        line(labelText(row.label, trans), barePeakText(row, trans), title),
+        ...(note ? [line('', note)] : [])
+      ];
+    })
   );
 }
 

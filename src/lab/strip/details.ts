@@ -3,12 +3,19 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
 import { duration, megabytes } from '../../core/format';
+import { splitOf } from '../../core/gpu-split';
 import { reasonText } from '../../core/reasons';
 import type { ICpu, IGpu, IMemory, IRecord } from '../../core/record';
 import type { StripContent } from './content';
 import { countText, sizeText } from '../amounts';
 import { seedText, startTime } from './tags';
-import { type Fact, labelText, pressureHint, statusText } from '../wording';
+import {
+  type Fact,
+  labelText,
+  pressureHint,
+  statusText,
+  wholeCardMark
+} from '../wording';
 import { workersFacts } from './workers';
 
 /** Every reading of a run, and how it was taken. */
@@ -47,12 +54,13 @@ export function renderDetails(
 }
 
 function pastRunFact(record: IRecord, trans: TranslationBundle): Fact {
-  const sizes = rowsOf(record).map(row =>
-    trans.__(
-      '%1 needed %2 MB',
-      labelText(row.label, trans),
-      megabytes(row.needed, { bound: !row.exact })
-    )
+  const sizes = rowsOf(record).map(
+    row =>
+      trans.__(
+        '%1 needed %2 MB',
+        labelText(row.label, trans),
+        megabytes(row.needed, { bound: !row.exact })
+      ) + wholeCardMark(row.scope === 'card', trans)
   );
   return [
     countText(record),
@@ -228,6 +236,7 @@ function gpuFacts(gpu: IGpu, row: IRow, trans: TranslationBundle): Fact[] {
   const { allocator, driver } = gpu;
   const size = (bytes: number | null | undefined) =>
     typeof bytes === 'number' ? sizeText(bytes, trans) : null;
+  const split = splitOf(gpu);
   const driverTerm = {
     process: trans.__('This kernel'),
     reserved: trans.__('Held, at least'),
@@ -235,8 +244,9 @@ function gpuFacts(gpu: IGpu, row: IRow, trans: TranslationBundle): Fact[] {
   }[driver.scope];
   return [
     [trans.__('Card'), [gpu.name, gpu.uuid].filter(Boolean).join(', ')],
-    [trans.__('Allocated'), allocator && readings(allocator, trans)],
-    [trans.__('Reserved'), size(allocator?.reserved)],
+    [trans.__('Tensors'), allocator && readings(allocator, trans)],
+    [trans.__('Cache'), size(split?.cache)],
+    [trans.__('Context and other libraries'), otherText(gpu, trans)],
     [driverTerm, readings(driver, trans)],
     needed(row, trans),
     [trans.__('All processes'), size(gpu.card_used)],
@@ -251,6 +261,23 @@ function gpuFacts(gpu: IGpu, row: IRow, trans: TranslationBundle): Fact[] {
     note(allocator, trans),
     note(driver, trans)
   ];
+}
+
+function otherText(gpu: IGpu, trans: TranslationBundle): string | null {
+  const split = splitOf(gpu);
+  if (!split || split.other === null) {
+    return split && trans.__('The driver does not tell.');
+  }
+  const { other, otherConsumed, otherNeeded } = split;
+  if (otherConsumed === null || otherNeeded === null) {
+    return sizeText(other, trans);
+  }
+  const start = other - otherConsumed;
+  const peak = start + otherNeeded;
+  return readings(
+    { start, end: other, peak, exact: false, reason: null },
+    trans
+  );
 }
 
 function gpuMethod(

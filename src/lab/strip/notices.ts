@@ -1,10 +1,11 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
+import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
 import type { StripContent } from './content';
+import { outOfMemoryText, outsideText } from './gpu-notices';
 
 /** What the buttons on a strip do. */
 export interface IStripActions {
@@ -21,7 +22,18 @@ export function renderNotices(
   if (content.state !== 'done') {
     return [];
   }
-  const full = rowsOf(content.record).filter(row => row.gpu?.out_of_memory);
+  const rows = rowsOf(content.record);
+  const full = rows.flatMap(({ label, gpu }) =>
+    gpu?.out_of_memory ? [{ label, gpu }] : []
+  );
+  const isSized = full.some(({ gpu }) => gpu.reclaimable !== undefined);
+  const isGone =
+    content.isEarlier ||
+    (content.record.traceback_holds && !content.holdsTraceback);
+  const reclaimable = isGone
+    ? 0
+    : full.reduce((sum, { gpu }) => sum + (gpu.reclaimable ?? 0), 0);
+  const blamesTraceback = content.holdsTraceback && !isSized;
   const ulimit = stoppingUlimit(content.record);
   const sentences = [
     ulimit &&
@@ -30,13 +42,18 @@ export function renderNotices(
         ulimit,
         megabytes(content.record.cpu.limit)
       ),
-    ...full.map(row => outOfMemoryText(row, trans)),
-    content.holdsTraceback &&
-      trans.__('The traceback probably holds this memory.')
+    ...full.map(({ label, gpu }) => outOfMemoryText(label, gpu, trans)),
+    reclaimable &&
+      trans.__('Reclaiming frees about %1 MB.', megabytes(reclaimable)),
+    blamesTraceback && trans.__('The traceback probably holds this memory.')
   ].filter(Boolean);
-  const button = content.isEarlier ? null : reclaimButton(actions, trans);
+  const helps =
+    !content.isEarlier && (ulimit || reclaimable || blamesTraceback);
+  const button = helps ? reclaimButton(actions, trans) : null;
+  const outside = rows.flatMap(row => outsideText(row, trans) ?? []);
   const { guard, status } = content.record;
   return [
+    ...outside.map(text => notice(text, null)),
     guard ? notice(guardText(guard, content.record, trans), null) : null,
     status === 'died' ? notice(deathText(content.record, trans), null) : null,
     sentences.length ? notice(sentences.join(' '), button) : null
@@ -97,29 +114,6 @@ function causeText(death: IRecord['death'], trans: TranslationBundle): string {
   return typeof death?.exit_code === 'number'
     ? trans.__('The kernel exited with code %1 in this cell.', death.exit_code)
     : trans.__('The kernel ended in this cell, for a cause that is not known.');
-}
-
-function outOfMemoryText(
-  { label, gpu }: IRow,
-  trans: TranslationBundle
-): string {
-  const ranOut = trans.__('%1 ran out of memory.', label);
-  if (!gpu?.holders) {
-    return ranOut;
-  }
-  if (!gpu.holders.length) {
-    return `${ranOut} ${trans.__('No other process was on the card.')}`;
-  }
-  const holders = gpu.holders.map(({ pid, used, name, user }) => {
-    const who = [name, user].filter(Boolean).join(', ');
-    const process = who
-      ? trans.__('process %1 (%2)', pid, who)
-      : trans.__('process %1', pid);
-    return used === null
-      ? process
-      : trans.__('%1 with %2 MB', process, megabytes(used));
-  });
-  return `${ranOut} ${trans.__('Also on the card: %1.', holders.join('; '))}`;
 }
 
 function notice(text: string, button: VirtualElement | null): VirtualElement {

@@ -3,12 +3,13 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { type IRow, rowsOf, WORKERS } from '../../core/figures';
 import { columns, duration } from '../../core/format';
+import { leastRoom, splitOf } from '../../core/gpu-split';
 import type { StripContent } from './content';
 import { renderCurve } from './curve';
 import { renderDetails } from './details';
 import { type IStripActions, renderNotices } from './notices';
 import { renderTags } from './tags';
-import { labelText, peakText, rowHints } from '../wording';
+import { labelText, peakText, rowHints, wholeCardMark } from '../wording';
 
 export interface IStripView {
   actions: IStripActions;
@@ -175,34 +176,42 @@ function renderFigures(
     cell(
       'peak',
       renderBar(row),
-      h.span(
-        { className: 'jp-CellMeterStrip-peakText' },
-        peakText(row, trans) + scopeMark(row, trans)
-      ),
+      h.span({ className: 'jp-CellMeterStrip-peakText' }, peakText(row, trans)),
       renderCurve(row, trans)
     )
   ];
 }
 
-/** What is held at the end in full colour, and the peak beyond it in a paler one. */
-function renderBar({ total, peak, limit }: IRow): VirtualElement {
-  const part = (name: string, size: number | null) =>
+/** What is held at the end in full colour, and the peak beyond it in a paler one. On a card, those are the tensors. */
+function renderBar({ total, peak, limit, gpu, scope }: IRow): VirtualElement {
+  const percent = (size: number) =>
+    `${Math.min(size / (limit || 1), 1) * 100}%`;
+  const part = (name: string, from: number, to: number | null) =>
     h.span({
       className: `jp-CellMeterStrip-${name}`,
       style: {
+        left: percent(from),
         width:
-          size && limit ? `max(1px, ${Math.min(size / limit, 1) * 100}%)` : '0'
+          limit && to && to > from ? `max(1px, ${percent(to - from)})` : '0'
       }
     });
+  const split = gpu && splitOf(gpu);
+  const other = split?.other ?? 0;
+  const room = gpu && split && leastRoom(gpu);
   return h.span(
     { className: 'jp-CellMeterStrip-bar', 'aria-hidden': 'true' },
-    part('barPeak', peak),
-    part('barTotal', total)
+    split && room !== null
+      ? [
+          part('barCache', room, peak),
+          part('barOther', 0, other),
+          part('barPeak', other, room),
+          part('barTotal', other, other + (split.tensors ?? 0))
+        ]
+      : [
+          part('barPeak', total ?? 0, peak),
+          part(scope === 'card' ? 'barOther' : 'barTotal', 0, total)
+        ]
   );
-}
-
-function scopeMark(row: IRow, trans: TranslationBundle): string {
-  return row.scope === 'card' ? ` ${trans.__('(whole card)')}` : '';
 }
 
 function renderLine(content: StripContent, view: IStripView) {
@@ -230,7 +239,7 @@ function renderLine(content: StripContent, view: IStripView) {
           renderPeaked(peaked, row, content, view),
           `/${trans.__('%1 MB', total)}`
         ),
-        scopeMark(row, trans)
+        wholeCardMark(row.scope === 'card', trans)
       ),
       ' | '
     ];

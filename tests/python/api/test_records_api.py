@@ -10,6 +10,7 @@ from support.records import FORMATS
 
 from cellmeter._dataframe import row_of
 from cellmeter._records import from_json
+from cellmeter.probe.record.units import UNKNOWN
 
 
 def test_last_is_the_record_that_the_strip_shows(lab):
@@ -35,7 +36,7 @@ def test_last_is_the_record_that_the_strip_shows(lab):
 def test_the_extension_alone_gives_a_history_and_a_dataframe(start_kernel):
     client = start_kernel().connect()
     assert client.run("import cellmeter; cellmeter.last(), cellmeter.history()").value == (None, [])
-    assert client.run("cellmeter.dataframe().shape").value == (0, 27)
+    assert client.run("cellmeter.dataframe().shape").value == (0, 34)
     client.run("%load_ext cellmeter")
     client.run("pass")
     client.run("1 / 0", status="error")
@@ -91,11 +92,18 @@ def test_a_cards_text_marks_the_drivers_figures_as_the_strip_does(scope, exact, 
         **record["gpus"][0],
         "index": 0,
         "capacity": 1000 * MB,
-        "allocator": {"start": 0, "end": 10 * MB, "peak": 30 * MB, "exact": True},
+        "allocator": {
+            "start": 0,
+            "end": 10 * MB,
+            "peak": 30 * MB,
+            "exact": True,
+            "reserved": 50 * MB,
+        },
         "driver": {"start": 0, "end": 300 * MB, "peak": 400 * MB, "exact": exact, "scope": scope},
     }
     (card,) = from_json({**record, "gpus": [gpu]}).gpus
-    assert repr(card) == f"GPU0 consumed 10, peaked 20, {text}"
+    parts = f"tensors 10 with peak 30, cache 40, other {250 if scope == 'process' else UNKNOWN}"
+    assert repr(card) == f"GPU0 consumed 10, peaked 20, {text} ({parts})"
 
 
 def test_importing_loads_no_framework_and_works_without_ipython():

@@ -41,6 +41,8 @@ class Tally:
         self.is_estimate = False
         # It may hold any amount more than `size`.
         self.is_opaque = False
+        # The bytes of its blocks in each space, such as "cuda:0".
+        self.in_space: dict[Hashable, float] = {}
         self._size = 0.0
         self._scaled_outliers: dict[int, list[float]] = {}
         self._scaled_blocks: dict[tuple[Hashable, int], float] = {}
@@ -59,6 +61,7 @@ class Tally:
         key = block.space, block.address
         if new:
             self.add(new, weight)
+            self.in_space[block.space] = self.in_space.get(block.space, 0) + new * weight
             if weight > 1:
                 self._scaled_blocks[key] = new * (weight - 1)
         elif extra := self._scaled_blocks.pop(key, 0):  # shared, so it stands only for itself

@@ -141,7 +141,6 @@ def test_the_text_says_it_in_a_line(start_kernel, driver, cards):
     result = lab.run(f"{SET_UP}\nuse_gpu(500); {FULL.format(0)}", status="error")
     assert result.record["error"] == "RuntimeError"
     assert result.stdout.splitlines()[-1] == (
-        "cellmeter: GPU ran out of memory, with 7,600 of 8,192 MB in use. "
-        f"Also on it: process {STRANGER} 7,000 MB. "
-        "`%cellmeter reclaim` frees caches and the traceback."
+        "cellmeter: GPU ran out of memory. In use afterwards, of 8,192 MB: this kernel 500, "
+        f"other processes 7,100. Also on it: process {STRANGER} 7,000 MB."
     )

@@ -68,7 +68,7 @@ it.each([false, true])(
 it.each(['=1+1', '+1', '-x', '@cache', '  =1'])(
   'keeps %j text in a spreadsheet',
   source => {
-    expect(toCsv([tableRow(cell(source))])).toContain(`,'${source.trim()}\n`);
+    expect(toCsv([tableRow(cell(source))])).toContain(`,'${source.trim()},`);
   }
 );
 
