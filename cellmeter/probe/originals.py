@@ -18,7 +18,7 @@ from typing import Any
 RELOADED = (os.name, "time", "genericpath", os.path.__name__)
 COPIED = (
     "_signal _thread bisect collections contextlib ctypes errno functools gc inspect itertools "
-    "json math operator random re resource threading traceback weakref zlib"
+    "json math mmap operator random re resource threading traceback weakref zlib"
 )
 
 _import = builtins.__import__

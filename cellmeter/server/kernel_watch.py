@@ -20,6 +20,7 @@ from .sampling.death import describe_death
 from .sampling.locate import Launch
 from .sampling.sampler import KernelSampler, Receiver
 from .sampling.server_use import ServerUse
+from .slate_file import SlateFile
 from .validation import Registration
 
 # How long the server takes, by default, to notice a death.
@@ -40,6 +41,7 @@ class KernelWatch:
         self._server = server
         self._id = kernel_id
         self._manager = server.kernel_manager.get_kernel(kernel_id)
+        self.slate = SlateFile(getattr(self._manager, "connection_file", None))
         self._cards = cards
         self._server_use = server_use
         self._callbacks = {"restart": self._on_death, "dead": on_gone}
@@ -88,7 +90,8 @@ class KernelWatch:
         manager = self._manager
         port = manager.iopub_port
         address = port if manager.transport == "tcp" else f"{manager.ip}-{port}"
-        launch = Launch(self._process.pid, str(self._process.args[0]), address)
+        self.slate.create()
+        launch = Launch(self._process.pid, str(self._process.args[0]), address, self.slate)
         return KernelSampler(launch, receiver, self._cards, self._server_use)
 
     def close(self) -> None:

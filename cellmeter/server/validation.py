@@ -120,6 +120,18 @@ def read_start_message(data: Any) -> StartMessage:
     )
 
 
+def read_cards_slot(slot: Any, pid: int) -> tuple[dict[str, int], dict[str, str]] | None:
+    """The CUDA number of each card with a context, and CUDA's variables, if that process told."""
+    try:
+        told = Fields(slot, "The slot")
+        contexts, environ = told.part("contexts"), told.part("environ")
+        numbers = {uuid: contexts.whole(uuid, required=True) for uuid in contexts.values}
+        variables = {name: environ.text(name, required=True) for name in environ.values}
+        return (numbers, variables) if told.whole("pid") == pid else None
+    except InvalidError:
+        return None
+
+
 def _apart(apart: Fields) -> tuple[frozenset[int], int]:
     pids = apart.values.get("pids")
     if not isinstance(pids, list) or len(pids) > MAX_APART or any(type(p) is not int for p in pids):

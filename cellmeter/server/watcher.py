@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 from typing import Any
 
 from .kernel_watch import KernelWatch
@@ -20,6 +21,7 @@ class Watcher:
         self._watches: dict[str, KernelWatch] = {}
         self._cards = Cards()
         self._server_use = ServerUse()
+        atexit.register(self._remove_files)  # a server that stops announces no kernel's end
 
         # Unannotated, since some versions of jupyter_events compare the annotations.
         async def listener(logger, schema_id, data):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
@@ -48,10 +50,15 @@ class Watcher:
         self._watches[kernel_id].follow_process()
         return self._watches[kernel_id]
 
+    def _remove_files(self) -> None:
+        for watch in self._watches.values():
+            watch.slate.remove()
+
     def _forget(self, kernel_id: str) -> None:
         watch = self._watches.pop(kernel_id, None)
         if watch:
             watch.close()
+            watch.slate.remove()
 
     async def _on_action(self, kernel_id: str | None, action: str | None) -> None:
         if kernel_id is None:

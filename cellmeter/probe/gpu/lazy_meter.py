@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import TYPE_CHECKING
 
+from ..imports import ImportHook
 from ..record.reasons import Reason, describe, reason
 from ..record.types import GpuJson
+from ..system.slate import Slate
 from .nvidia.driver import has_nvidia_driver
 from .other_makes import may_have_other_gpu
 
 if TYPE_CHECKING:
-    from .meter import GpuMeter
+    from .meter import GpuMeter, Resets
     from .tracker import GpuTracker
 
 FRAMEWORKS = ("torch", "jax", "tensorflow")
 
 
 class LazyGpuMeter:
-    def __init__(self) -> None:
+    def __init__(self, slate: Slate) -> None:
+        self._slate = slate
         self._meter: GpuMeter | None = None
 
     @property
@@ -29,7 +33,7 @@ class LazyGpuMeter:
         ):
             from .meter import GpuMeter
 
-            self._meter = GpuMeter()
+            self._meter = GpuMeter(self._slate)
         return self._meter
 
     def empty_caches(self) -> None:
@@ -44,23 +48,26 @@ class LazyGpuMeter:
             return [reason("driver-failed", describe(error))]
         return [reason("gpu-work-failed", failure)] if failure else []
 
-    def start(self, *, reset_peaks: bool, source: str = "") -> LazyGpuTracker:
-        return LazyGpuTracker(self, source, reset_peaks=reset_peaks)
+    def start(self, resets: Resets = "none", source: str = "") -> LazyGpuTracker:
+        return LazyGpuTracker(self, resets, source)
 
 
 class LazyGpuTracker:
     """Follows a run, which may begin with no GPU in sight and yet import a framework."""
 
-    def __init__(self, lazy: LazyGpuMeter, source: str, *, reset_peaks: bool) -> None:
+    def __init__(self, lazy: LazyGpuMeter, resets: Resets, source: str) -> None:
         self._lazy = lazy
+        self._resets = resets
         self._source = source
         self._tracker: GpuTracker | None = None
         self._failure: Reason | None = None
+        self._imports: ImportHook | None = None
         try:
-            if reset_peaks and lazy.meter:
-                lazy.meter.reset_peaks()
             tracker = self._started(is_late=False)
             self.needs_samples = tracker.needs_samples if tracker else may_have_other_gpu()
+            if resets != "none" and self.needs_samples and "torch" not in sys.modules:
+                self._imports = ImportHook(["torch"], self._on_import)
+                self._imports.begin()
         except Exception as error:
             self._failure, self.needs_samples = reason("driver-failed", describe(error)), False
 
@@ -68,8 +75,15 @@ class LazyGpuTracker:
         if self._tracker is None and (meter := self._lazy.meter):
             from .tracker import GpuTracker
 
-            self._tracker = GpuTracker(meter, None if is_late else meter.read(), self._source)
+            first = None if is_late else meter.first_reading(self._resets)
+            self._tracker = self._tracker or GpuTracker(meter, first, self._source)
         return self._tracker
+
+    def _on_import(self, _: str) -> None:
+        """The cell that imports PyTorch may go on to reset its counters."""
+        with contextlib.suppress(Exception):  # the last reading meets the same fault
+            if self._started() and self._lazy.meter:
+                self._lazy.meter.listen()
 
     def sample(self) -> None:
         if tracker := self._started():
@@ -80,6 +94,8 @@ class LazyGpuTracker:
 
     def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
         """`error` is what the run failed with."""
+        if self._imports:
+            self._imports.end()
         if self._failure:
             return [], [self._failure]
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -63,7 +62,7 @@ def numbered_cards(nvml: Nvml, cuda: Cuda, environ: Mapping[str, str]) -> Number
 
 
 def _matched(uuids: list[str], cards: list[Card]) -> Numbered:
-    by_uuid = {card.uuid.partition("-")[2]: card for card in cards}
+    by_uuid = {card.bare_uuid: card for card in cards}
     return [(number, by_uuid[uuid]) for number, uuid in enumerate(uuids) if uuid in by_uuid]
 
 
@@ -81,18 +80,10 @@ def read_cards(nvml: Nvml, cards: Numbered) -> list[CardState]:
                 used=reading.used,
                 free=reading.free,
                 own=(reading.processes or {}).get(os.getpid()),
-                reserved=_reserved(card),
+                reserved=reading.reserved,
                 utilization=nvml.utilization(card),
                 holder=holders.get(card.uuid),
                 reason=reading.reason,
             )
         )
     return states
-
-
-def _reserved(card: Card) -> int | None:
-    try:
-        binding = sys.modules["pynvml"]
-        return int(binding.nvmlDeviceGetMemoryInfo(card.handle, binding.nvmlMemory_v2).reserved)
-    except Exception:  # older drivers and bindings
-        return None

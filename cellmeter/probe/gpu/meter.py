@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sys
-from typing import NamedTuple
+import weakref
+from collections.abc import Collection
+from typing import Literal, NamedTuple, Protocol
 
 from ..record.reasons import Reason, describe, reason
+from ..system import slate
 from ..system.descendants import descendants
 from .frameworks.allocators import Allocator, Counters, Identity
 from .frameworks.jax_pool import JaxPool
@@ -15,41 +19,70 @@ from .frameworks.tensorflow_pool import TensorFlowPool
 from .frameworks.torch_cuda import TorchCuda
 from .frameworks.torch_mps import TorchMps
 from .nvidia.cuda import Cuda
-from .nvidia.nvml import Card, CardReading, Nvml
+from .nvidia.driver import has_nvidia_driver
+from .nvidia.in_use import CudaUsers, Environ, cards_in_use, cuda_variables
+from .nvidia.nvml import Card, CardReading, Nvml, bare
 from .nvidia.visible import visible_cards
+
+# Of the peak counters at the start of a run. The user's code notices only those that are "seen".
+Resets = Literal["none", "unseen", "seen"]
 
 
 class GpuReading(NamedTuple):
-    cards: dict[str, CardReading]
+    cards: dict[str, tuple[Card, CardReading]]
     allocators: dict[Allocator, dict[int, Counters]]
     failures: dict[Allocator, Reason]
     pids: set[int]
+    # Whether anything was using a card, so that the driver was asked.
+    asked_driver: bool = False
 
 
-def _bare(uuid: str) -> str:
-    return uuid.removeprefix("GPU-").removeprefix("MIG-")
+class Follower(Protocol):
+    def note_reset(self, allocator: Allocator, index: int, before: Counters) -> None: ...
 
 
 class GpuMeter:
-    def __init__(self) -> None:
+    def __init__(self, shared: slate.Slate) -> None:
         self.nvml = Nvml()
+        self.nvml.load_binding()  # or the sampler would import it, in the middle of a cell
         self.cuda = Cuda()
-        self.allocators = [TorchCuda(), TorchMps(), JaxPool(), TensorFlowPool()]
-        # Tells a run that an overlapping one has reset the peak counters under it.
-        self.resets = 0
+        kinds = (TorchCuda, TorchMps, JaxPool, TensorFlowPool)
+        self.allocators: list[Allocator] = [kind(self._tell_of_reset) for kind in kinds]
+        # The open runs, which share the peak counters.
+        self.followers: list[weakref.ref[Follower]] = []
         # Whether the driver has ever listed one of the kernel's processes under its own id.
         self.has_been_listed = False
+        self._slate = shared
+        self._published: object = None
+        self._users = CudaUsers(os.getpid())
         self._listed_and_own: tuple[set[int], set[int]] = (set(), set())
         self._places: dict[tuple[Allocator, int], tuple[Identity, Card | None]] = {}
 
-    def reset_peaks(self) -> None:
-        self.resets += 1
+    def _tell_of_reset(self, allocator: Allocator, index: int, before: Counters) -> None:
+        for reference in self.followers:
+            if follower := reference():
+                follower.note_reset(allocator, index, before)
+
+    def listen(self) -> None:
         for allocator in self.allocators:
-            try:
-                for index in allocator.read():
-                    allocator.reset_peak(index)
-            except Exception:  # the peak then stays a lower bound
-                continue
+            allocator.listen()
+
+    def first_reading(self, resets: Resets) -> GpuReading:
+        if resets == "none":
+            return self.read()
+        self.listen()
+        reading = self.read()
+        for allocator, devices in reading.allocators.items():
+            for index, counters in devices.items():
+                lowered = counters.after_reset()
+                with contextlib.suppress(Exception):  # the peak then stays a lower bound
+                    if resets == "seen" and (allocator.can_reset_peak or allocator.hears_resets):
+                        allocator.reset_peak(index)
+                        devices[index] = lowered
+                    elif lowered != counters and allocator.hears_resets:
+                        allocator.reset_peak_unseen(index)
+                        devices[index] = lowered
+        return reading
 
     def empty_caches(self) -> None:
         for allocator in self.allocators:
@@ -83,20 +116,42 @@ class GpuMeter:
             if isinstance(allocator, TorchCuda):
                 allocator.claimed.add(index)
 
-    def read(self) -> GpuReading:
-        cards = {card.uuid: self.nvml.read(card) for card in self.nvml.cards()}
-        reading = GpuReading(cards, {}, {}, self._own_pids(cards))
+    def read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> GpuReading:
+        """Of the cards, only those in use and those named: any other may be asleep, or hidden."""
+        counters: dict[Allocator, dict[int, Counters]] = {}
+        failures = {}
         for allocator in self.allocators:
             try:
-                reading.allocators[allocator] = allocator.read()
+                if allocator.may_be_sampled or not is_sample:
+                    counters[allocator] = allocator.read()
             except Exception as error:
                 detail = f"{allocator.framework}: {describe(error)}"
-                reading.failures[allocator] = reason("allocator-failed", detail)
-        return reading
+                failures[allocator] = reason("allocator-failed", detail)
+        if not has_nvidia_driver():
+            return GpuReading({}, counters, failures, set())
+        uuids, environs = self._signs_of_use()
+        places = [self.locate(each, index) for each in counters for index in counters[each]]
+        uuids += [card.bare_uuid for card in (*also, *(card for _, card in places)) if card]
+        in_use = cards_in_use(self.nvml, uuids, environs)
+        cards = {card.uuid: (card, self.nvml.read(card)) for card in in_use}
+        return GpuReading(cards, counters, failures, self._own_pids(cards), bool(uuids or environs))
 
-    def _own_pids(self, cards: dict[str, CardReading]) -> set[int]:
+    def _signs_of_use(self) -> tuple[list[str], list[Environ]]:
+        """The cards with a context, and the environments of other users of CUDA."""
+        contexts, variables = self.cuda.in_use(), cuda_variables(os.environ)
+        if (contexts, variables) != self._published:
+            self._published = contexts, variables
+            numbers = {uuid: index for index, uuid in contexts.items()}
+            news = {"pid": os.getpid(), "contexts": numbers, "environ": variables}
+            self._slate.write(slate.CARDS, json.dumps(news))
+        uuids = list(contexts.values())
+        if "pycuda.driver" in sys.modules:  # its contexts are not the primary ones
+            uuids += [device.uuid for device in self.cuda.devices() or []]
+        return uuids, self._users.environs(descendants(os.getpid()), variables)
+
+    def _own_pids(self, cards: dict[str, tuple[Card, CardReading]]) -> set[int]:
         """Of the listed processes. Looked up only when the list changes, since that is slow."""
-        listed = {pid for card in cards.values() for pid in card.processes or ()}
+        listed = {pid for _, card in cards.values() for pid in card.processes or ()}
         before, own = self._listed_and_own
         if listed != before:
             own = listed & {os.getpid(), *descendants(os.getpid())}
@@ -106,7 +161,7 @@ class GpuMeter:
 
     def _card_with(self, uuid: str | None) -> Card | None:
         cards = self.nvml.cards()
-        return next((card for card in cards if uuid and _bare(card.uuid) == _bare(uuid)), None)
+        return next((card for card in cards if uuid and card.bare_uuid == bare(uuid)), None)
 
     def numbering(self) -> list[Card | None]:
         """The card behind each CUDA number, as far as that is certain."""
@@ -118,8 +173,8 @@ class GpuMeter:
 
     def cards_with_context(self) -> list[Card | None]:
         """None stands for a card that the driver does not show."""
-        devices = self.cuda.devices() if self.nvml.cards() else None
-        return [self._card_with(device.uuid) for device in devices or [] if device.has_context]
+        uuids = self.cuda.in_use().values()
+        return [self._card_with(uuid) for uuid in uuids] if uuids and self.nvml.cards() else []
 
     def locate(self, allocator: Allocator, index: int) -> tuple[Identity, Card | None]:
         """Remembered, since CUDA ignores what happens to the environment after it has started."""
@@ -128,7 +183,7 @@ class GpuMeter:
         identity, card = allocator.identify(index), None
         if allocator.backend == "cuda":
             card = self._card_with(identity.uuid) or self._by_number(index, identity)
-        if self.nvml.cards():
+        if allocator.backend != "cuda" or self.nvml.cards():
             self._places[allocator, index] = (identity, card)
         return identity, card
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Collection
+
 from ..record.reasons import Reason, describe, reason
 from ..record.types import AllocatorJson, DriverJson, GpuJson, HolderJson
-from .frameworks.allocators import UNUSED, Allocator, Identity
+from .frameworks.allocators import UNUSED, Allocator, Counters, Identity
 from .meter import GpuMeter, GpuReading
 from .nvidia.driver import has_nvidia_driver
 from .nvidia.nvml import Card, CardReading
 from .other_makes import may_have_other_gpu
 from .tracks import AllocatorTrack, CardTrack, Series
 
-# A cell that says one of these may hide its own peak from the counters.
+# A cell that says one of these may hide its own peak, if we do not hear of resets.
 PEAK_RESETS = ("reset_peak_memory_stats", "reset_max_memory", "reset_memory_stats")
 # Why the driver has no figures for a card that is not NVIDIA's.
 OTHER_MAKES = {"rocm": "amd-gpu", "mps": "apple-gpu"}
@@ -49,43 +52,72 @@ def _sum(parts: list[Series]) -> Series:
     return total
 
 
+def _least_at_peak(held: Series, reserved: Series) -> int | None:
+    """The samples may have missed a cache that was filled and emptied, but its counter has not."""
+    pairs = ((held.start, reserved.start), (held.end, reserved.end))
+    outside = [whole - part for whole, part in pairs if whole is not None and part is not None]
+    return (reserved.peak or 0) + max(min(outside), 0) if len(outside) == len(pairs) else None
+
+
 class GpuTracker:
     def __init__(self, meter: GpuMeter, first: GpuReading | None, source: str) -> None:
         """`first` is None for a run that began with no GPU in sight."""
         first = first or GpuReading({}, {}, {}, set())
         self._meter = meter
-        self._may_reset = may_reset = any(call in source for call in PEAK_RESETS)
-        self._resets = meter.resets
-        self._driver_failure_at_start = meter.nvml.failure
+        self._source = source
+        self._asked_driver = first.asked_driver
+        self._driver_failure_at_start = meter.nvml.failure if first.asked_driver else None
         self._failures = dict(first.failures)
         self._unread_at_start = set(first.failures)
-        self._cards = {uuid: CardTrack(card, first.pids) for uuid, card in first.cards.items()}
-        self._allocators = {
-            (allocator, index): AllocatorTrack(counters, may_reset=may_reset)
-            for allocator, devices in first.allocators.items()
-            for index, counters in devices.items()
-        }
+        self._cards = {uuid: CardTrack(*card, first.pids) for uuid, card in first.cards.items()}
+        self._allocators: dict[tuple[Allocator, int], AllocatorTrack] = {}
+        for allocator, devices in first.allocators.items():
+            for index, counters in devices.items():
+                self._track_of(allocator, index, counters)
+        meter.followers = [*(each for each in meter.followers if each()), weakref.ref(self)]
         # A framework may start in mid-run.
         self.needs_samples = bool(self._allocators) or has_nvidia_driver() or may_have_other_gpu()
 
+    def _track_of(
+        self, allocator: Allocator, index: int, first: Counters = UNUSED
+    ) -> AllocatorTrack:
+        if (allocator, index) not in self._allocators:
+            track = AllocatorTrack(
+                None if allocator in self._unread_at_start else first,
+                may_reset=not allocator.hears_resets
+                and any(call in self._source for call in PEAK_RESETS),
+            )
+            self._allocators[allocator, index] = track
+        return self._allocators[allocator, index]
+
+    def note_reset(self, allocator: Allocator, index: int, before: Counters) -> None:
+        if any(before):
+            self._track_of(allocator, index).note_reset(before)
+
     def sample(self) -> None:
-        now = self._meter.read()
+        self._read(is_sample=True)
+
+    def _read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> None:
+        known = [track.card for track in self._cards.values()]
+        now = self._meter.read(is_sample=is_sample, also=[*known, *also])
+        self._asked_driver |= now.asked_driver
         self._failures.update(now.failures)
-        for uuid, card in now.cards.items():
+        for uuid, (card, reading) in now.cards.items():
             if uuid not in self._cards:
-                why = self._driver_failure_at_start or reason("driver-failed")
-                self._cards[uuid] = CardTrack(CardReading(None, None, None, None, why), now.pids)
-            self._cards[uuid].add(card, now.pids)
+                # We held nothing there at the start, unless the driver failed to say so.
+                why = self._driver_failure_at_start
+                first = CardReading(None, None, None, None if why else {}, why)
+                self._cards[uuid] = CardTrack(card, first, now.pids)
+            self._cards[uuid].add(reading, now.pids)
         for allocator, devices in now.allocators.items():
             for index in devices:
-                if (allocator, index) not in self._allocators:
-                    first = None if allocator in self._unread_at_start else UNUSED
-                    track = AllocatorTrack(first, may_reset=self._may_reset)
-                    self._allocators[allocator, index] = track
-        for (allocator, index), track in self._allocators.items():
-            is_read = allocator in now.allocators
-            track.add(now.allocators[allocator].get(index, UNUSED) if is_read else None)
-            track.was_reset |= self._meter.resets != self._resets
+                self._track_of(allocator, index)
+        # A copy, since a reset on another thread may add one.
+        for (allocator, index), track in self._allocators.copy().items():
+            if allocator in now.allocators:
+                track.add(now.allocators[allocator].get(index, UNUSED))
+            elif allocator in now.failures:
+                track.add(None)
 
     def first_figures(self) -> list[GpuJson]:
         try:
@@ -95,20 +127,20 @@ class GpuTracker:
 
     def finish(self, error: BaseException | None = None) -> tuple[list[GpuJson], list[Reason]]:
         try:
-            self.sample()
+            self._read()
             used = self._rows()
             if error is not None:
                 self._mark_full_card(error, used)
             used.sort(key=_place)
             rows = [self._figures(row, is_final=True) for row in used]
-            unopened = self._meter.nvml.unopened
+            unopened = self._meter.nvml.unopened if self._asked_driver else None
             if unopened and len(self._meter.cards_with_context()) <= len(rows):
                 unopened = None  # it is not in use, or its row says why
         except Exception as fault:
             return [], [reason("driver-failed", describe(fault))]
         in_rows = {allocator for allocator, _ in self._allocators}
         notes = [why for allocator, why in self._failures.items() if allocator not in in_rows]
-        failure = self._meter.nvml.failure
+        failure = self._meter.nvml.failure if self._asked_driver else None
         if failure and failure["code"] != "no-driver" and not rows:
             notes.append(failure)
         elif unopened:
@@ -118,7 +150,7 @@ class GpuTracker:
     def _rows(self) -> list[Row]:
         meter = self._meter
         rows: dict[object, Row] = {}
-        for (allocator, index), track in self._allocators.items():
+        for (allocator, index), track in self._allocators.copy().items():
             identity, card = meter.locate(allocator, index)
             key = card.uuid if card else (allocator.backend, index)
             row = rows.setdefault(key, Row(card, index, allocator.backend))
@@ -126,7 +158,7 @@ class GpuTracker:
             if identity.name:
                 row.identity = identity
         used = [card for card in meter.cards_with_context() if card]
-        used += [card for card in meter.nvml.cards() if self._is_listed(card)]
+        used += [track.card for track in self._cards.values() if track.is_listed]
         for card in used:
             if card.uuid not in rows:
                 numbering = meter.numbering()
@@ -150,6 +182,7 @@ class GpuTracker:
             if row.index is not None and (row.backend == "mps") == is_apple
         }
         cards = dict(enumerate(self._meter.numbering())) if shortage.backend == "cuda" else {}
+        self._read(also=[card for card in cards.values() if card])
         readings = {index: self._last_reading(card) for index, card in cards.items()}
         free = {index: r.free for index, r in readings.items() if r and r.free is not None}
         index = likeliest_card(shortage, in_use, free)
@@ -185,9 +218,6 @@ class GpuTracker:
             has_been_listed=self._meter.has_been_listed,
         )
 
-    def _is_listed(self, card: Card) -> bool:
-        return card.uuid in self._cards and self._cards[card.uuid].is_listed
-
     def _figures(self, row: Row, *, is_final: bool) -> GpuJson:
         card = row.card
         track = self._cards.get(card.uuid) if card else None
@@ -221,7 +251,7 @@ class GpuTracker:
             for allocator, track in row.allocators.items()
         )
         reserved = _sum([track.reserved for track in tracks])
-        why = None
+        why = None if exact else next((a.why_inexact for a in row.allocators), None)
         if None in (allocated.start, allocated.end):
             why = next((self._failures[a] for a in row.allocators if a in self._failures), None)
         return {
@@ -242,9 +272,11 @@ class GpuTracker:
             only_grew = bool(tracks) and all(track.kept_its_cache for track in tracks)
             exact = only_grew and not card.has_children and card.ours.peak == card.ours.end
             # With unified memory, the card's own figures are missing.
-            why = card.last.reason if card.last else None
+            why = card.last.reason
             if card.ours.start is None:
                 exact, why = False, card.failure or reason("no-process-figures")
+            if tracks and card.ours.start is not None:
+                card.ours.reach(_least_at_peak(card.ours, _sum([t.reserved for t in tracks])))
             return {**card.ours.figures(exact=exact, why=why), "scope": "process"}
         why = card.why_unattributed if card else self._why_no_card(row)
         # What is allocated is a lower bound too, for a framework that reports no reserve.

@@ -7,7 +7,7 @@ import os
 from ..record.reasons import Reason, reason
 from ..record.types import MemoryJson
 from .frameworks.allocators import Counters
-from .nvidia.nvml import CardReading
+from .nvidia.nvml import Card, CardReading
 
 
 class Series:
@@ -18,6 +18,9 @@ class Series:
 
     def add(self, value: int | None) -> None:
         self.end = value
+        self.reach(value)
+
+    def reach(self, value: int | None) -> None:
         if value is not None:
             self.peak = max(self.peak or 0, value)
 
@@ -42,10 +45,19 @@ class AllocatorTrack:
         before, self._last = self._last, now
         self.allocated.add(now.allocated if now else None)
         self.reserved.add(now.reserved if now else None)
-        if now and before and now.peak is not None and now.peak != before.peak:
-            # Whether it rose or was reset, the counter now tells of a moment in this run.
-            self.allocated.peak = max(self.allocated.peak or 0, now.peak)
-            self.was_reset |= now.peak < (before.peak or 0)
+        if now and before:
+            # Whether it rose or was reset, a counter that moved tells of a moment in this run.
+            if now.peak != before.peak:
+                self.allocated.reach(now.peak)
+                self.was_reset |= (now.peak or 0) < (before.peak or 0)
+            if now.reserved_peak != before.reserved_peak:
+                self.reserved.reach(now.reserved_peak)
+
+    def note_reset(self, before: Counters) -> None:
+        """It hides nothing, unless the counter still stood at a peak from before this run."""
+        self.add(before)
+        self.was_reset |= (before.peak or 0) > (self.allocated.peak or 0)
+        self._last = before.after_reset()
 
     @property
     def is_exact(self) -> bool:
@@ -78,16 +90,17 @@ class AllocatorTrack:
 
 
 class CardTrack:
-    def __init__(self, first: CardReading | None, pids: set[int]) -> None:
+    def __init__(self, card: Card, first: CardReading, pids: set[int]) -> None:
+        self.card = card
         self.is_listed = False
         self.has_children = False
         self.last = first
         self.ours = Series(self._share(first, pids))
-        self.whole = Series(first.used if first else None)
-        self.failure = first.reason if first else None
+        self.whole = Series(first.used)
+        self.failure = first.reason
 
-    def _share(self, reading: CardReading | None, pids: set[int]) -> int | None:
-        if reading is None or reading.processes is None:
+    def _share(self, reading: CardReading, pids: set[int]) -> int | None:
+        if reading.processes is None:
             return None
         sizes = [size for pid, size in reading.processes.items() if pid in pids]
         self.is_listed |= bool(sizes)
@@ -106,7 +119,7 @@ class CardTrack:
 
     @property
     def why_unattributed(self) -> Reason:
-        processes = self.last.processes if self.last else None
+        processes = self.last.processes
         if processes is None and self.failure:
             return self.failure
         if self.is_listed or (processes and not any(processes.values())):

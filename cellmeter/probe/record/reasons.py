@@ -33,6 +33,9 @@ SENTENCES = {
     "gpu-work-failed": "Work that was queued on the GPU failed after the cell's code had ended.",
     "determinism-failed": "One of PyTorch's deterministic modes could not be switched.",
     "allocator-failed": "The framework's memory counters cannot be read.",
+    "peak-unshared": (
+        "The peak is a lower bound, because this PyTorch's peak counter cannot be shared with your code."
+    ),
     "seed-failed": "A random generator could not be reseeded.",
     "remote-kernel": (
         "The kernel runs where the server cannot see it, so there are no live figures and no guard."

@@ -8,6 +8,7 @@ import threading
 from typing import Any, NamedTuple, TextIO
 
 from ..record.protocol import COMM_ID, Json
+from ..system.slate import path_beside
 from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
@@ -44,6 +45,12 @@ class Channel:
     @property
     def _kernel(self) -> Any:
         return getattr(self._shell, "kernel", None)
+
+    @property
+    def slate_path(self) -> str | None:
+        application = getattr(self._kernel, "parent", None)
+        connection_file = getattr(application, "abs_connection_file", None)
+        return path_beside(connection_file) if connection_file else None
 
     def current_request(self) -> Request:
         get_parent = getattr(self._kernel, "get_parent", None)

@@ -15,10 +15,12 @@ from ..options import OptionValues
 from ..record.protocol import Json, Measured, Snapshot
 from ..record.types import CpuJson, GpuJson
 from ..system.limit import is_refusal, tightest_ulimit
+from ..system.slate import Slate
 from ..tracebacks import related_errors
 
 if TYPE_CHECKING:
     from ..dask.tracker import WorkersTracker
+    from ..gpu.meter import Resets
 
 
 def _cpu_seconds() -> float:
@@ -30,14 +32,15 @@ def _cpu_seconds() -> float:
 class Meter:
     """What outlives a run: the readers, and the one sampler thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, slate_path: str | None = None) -> None:
+        self.slate = Slate(slate_path)
         self.cpu = CpuMeter()
-        self.gpu = LazyGpuMeter()
+        self.gpu = LazyGpuMeter(self.slate)
         self.sampler = Sampler()
 
     def snapshot(self) -> Snapshot:
         """The readings of this moment, shaped like a record's. Resets nothing."""
-        gpus, notes = self.gpu.start(reset_peaks=False).finish()
+        gpus, notes = self.gpu.start().finish()
         return {"cpu": self.cpu.start(reset_mark=False).finish(), "gpus": gpus, "notes": notes}
 
 
@@ -52,8 +55,12 @@ class Measurement:
         self.start_clock()
 
     def take_first_readings(self) -> tuple[CpuJson, list[GpuJson]]:
+        self._meter.slate.attach()
         # The GPU goes first: starting its readers takes memory that is not the cell's.
-        gpu = self._meter.gpu.start(reset_peaks=self.options["exactGpuPeaks"], source=self._source)
+        resets: Resets = "unseen" if self.options["resetHighWaterMark"] else "none"
+        gpu = self._meter.gpu.start(
+            "seen" if self.options["exactGpuPeaks"] else resets, self._source
+        )
         self._began = monotonic()
         if workers := self._workers_tracker():
             workers.start(reset_mark=self.options["resetHighWaterMark"])

@@ -44,7 +44,7 @@ class Run:
 class Recorder:
     def __init__(self, channel: Channel, options: Options, history: History) -> None:
         self.kernel_id = os.urandom(8).hex()
-        self.meter = Meter()
+        self.meter = Meter(channel.slate_path)
         self._channel = channel
         self._options = options
         self._history = history

@@ -7,7 +7,7 @@ import sys
 from typing import Any, Callable, NamedTuple
 
 from ..record.reasons import Reason, describe, reason
-from .imports import ImportHook
+from ..imports import ImportHook
 
 CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
 INDUCTOR = "torch._inductor.config"

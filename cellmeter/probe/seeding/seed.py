@@ -9,7 +9,7 @@ from _thread import get_ident
 
 from ..record.reasons import Reason, describe, reason
 from .generators import GENERATORS
-from .imports import ImportHook
+from ..imports import ImportHook
 
 
 def seed_for_cell(seed: int, mode: str, source_hash: str) -> int:

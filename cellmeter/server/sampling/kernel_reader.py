@@ -11,7 +11,7 @@ from ...probe.system.limit import REREAD_SECONDS, Limit, cgroups
 from ...probe.system.pressure import Pressure, pressures
 from ...probe.system.tree import TreeReader
 from ...probe.system.tree_reading import TreeReading
-from .cards import Cards, CardUse
+from .cards import CardUse, KernelCards
 from .death import KillCounter
 from .pace import GPU_SHARE, WALK_SHARE, Pace
 from .server_use import ServerUse
@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 
 class KernelReader:
-    def __init__(self, pid: int, launched: int, cards: Cards, server_use: ServerUse) -> None:
+    def __init__(self, pid: int, launched: int, cards: KernelCards, server_use: ServerUse) -> None:
         self.pid = pid
         self.hub_limit: int | None = None
         self.kills = KillCounter(cgroups(pid))
@@ -73,7 +73,7 @@ class KernelReader:
         sample = self.read(may_estimate=False)
         own_seconds = _cpu_seconds(self.pid)
         return sample._replace(
-            cards=self._cards.used_by(self.pid, fresh=True),
+            cards=self._cards.read(fresh=True),
             cpu_seconds=None if own_seconds is None else own_seconds + sample.tree.children_seconds,
         )
 
@@ -90,7 +90,7 @@ class KernelReader:
         if not self._gpu_pace.is_due:
             return None
         with self._gpu_pace.spending(GPU_SECONDS):
-            return self._cards.used_by(self.pid, fresh=False) or None
+            return self._cards.read(fresh=False) or None
 
     def _note_kills(self, now: float) -> None:
         if now - self._grouped_at >= REREAD_SECONDS:

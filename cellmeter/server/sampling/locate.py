@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...probe.system import files, process
 from ...probe.system.descendants import descendants
+from ..slate_file import SlateFile
 
 # These stand for a kernel that runs elsewhere, and may listen on its ports.
 RELAYS = {
@@ -24,6 +25,7 @@ class Launch(NamedTuple):
     program: str
     # Of IOPub: a TCP port, or the path of a Unix socket.
     address: int | str
+    slate: SlateFile = SlateFile(None)
 
 
 def family(launch: Launch) -> list[int]:

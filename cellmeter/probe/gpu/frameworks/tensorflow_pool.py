@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from .allocators import Allocator, Counters
+from .allocators import Allocator, Counters, OnReset
 
 DEVICE_TYPE = "GPU"
 
@@ -41,7 +41,8 @@ class TensorFlowPool(Allocator):
     framework = "TensorFlow"
     can_reset_peak = True
 
-    def __init__(self) -> None:
+    def __init__(self, on_reset: OnReset) -> None:
+        super().__init__(on_reset)
         # TensorFlow's names for each card, which are fixed once the runtime has started.
         self._names: dict[int, list[str]] | None = None
         # A reset of the peak would make an empty card look unused.
@@ -72,6 +73,7 @@ class TensorFlowPool(Allocator):
         return names
 
     def reset_peak(self, index: int) -> None:
+        self._on_reset(self, index, self.read()[index])
         for name in (self._names or {})[index]:
             _started_context().reset_memory_stats(name)
 

@@ -1,4 +1,4 @@
-"""PyTorch's allocator for Apple's GPUs. It keeps no peak, so that is always sampled."""
+"""PyTorch's allocator for Apple's GPUs. Only new releases count its peak."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import ctypes
 import sys
 from typing import Any
 
-from .allocators import Allocator, Counters, Identity
+from .allocators import Counters, Identity, OnReset
+from .torch_allocator import TorchAllocator, counters_in
+from .torch_peaks import ACCELERATOR, Pair
 
 
 class MetalDriver:
@@ -41,30 +43,51 @@ def _is_driver(path: bytes) -> bool:
     return b"/Library/Extensions/" in path and (b"Metal" in path or b"MTLDriver" in path)
 
 
-class TorchMps(Allocator):
-    framework = "PyTorch"
+class TorchMps(TorchAllocator):
     backend = "mps"
 
-    def __init__(self) -> None:
+    def __init__(self, on_reset: OnReset) -> None:
+        super().__init__(on_reset)
         self._driver = MetalDriver()
         self._is_used = False
+        self._has_stats = True
+
+    def _pairs(self, library: Any) -> list[Pair]:
+        is_built = getattr(library, "_has_mps", False)
+        return [ACCELERATOR] if is_built and hasattr(library, ACCELERATOR[0]) else []
 
     @property
     def _mps(self) -> Any:
         return sys.modules.get("torch.mps")
 
     def read(self) -> dict[int, Counters]:
-        is_built = getattr(sys.modules.get("torch._C"), "_has_mps", False)
-        # The sampler may get here while the module is only half imported.
+        library = sys.modules.get("torch._C")
+        # Another thread may have the module only half imported.
         is_imported = hasattr(self._mps, "driver_allocated_memory")
-        if not (is_built and is_imported and self._driver.is_loaded()):
+        if not (getattr(library, "_has_mps", False) and is_imported and self._driver.is_loaded()):
             return {}
-        allocated = self._mps.current_allocated_memory()
+        counters = self._counters(library)
         # Asking whether MPS is available opens the device too, and is no use of it.
-        self._is_used |= allocated > 0
+        self._is_used |= bool(counters.allocated or counters.peak)
         if not self._is_used:
             return {}
-        return {0: Counters(allocated, reserved=self._mps.driver_allocated_memory())}
+        # Unlike the allocator's own figure, this one has what Metal's libraries took.
+        return {0: counters._replace(reserved=self._mps.driver_allocated_memory())}
+
+    def _counters(self, library: Any) -> Counters:
+        if self._has_stats:
+            try:
+                read = self._carrier.read if self._carrier else getattr(library, ACCELERATOR[0])
+                stats = read(0)
+                self._check(stats)
+                return counters_in(stats)._replace(reserved_peak=None)
+            except Exception:  # older releases lack the function, or have it only for others
+                self._has_stats = False
+        return Counters(self._mps.current_allocated_memory())
+
+    def reset_peak(self, index: int) -> None:
+        if self._has_stats and self.hears_resets:
+            sys.modules["torch.accelerator"].reset_peak_memory_stats(index)
 
     def identify(self, index: int) -> Identity:
         capacity = None

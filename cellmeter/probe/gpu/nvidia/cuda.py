@@ -62,9 +62,10 @@ class Cuda:
             devices.append((handle.value, str(uuid.UUID(bytes=raw.raw))))
         return devices
 
-    def in_use(self) -> list[int]:
-        """The numbers of the devices on which the process has a context."""
-        return [index for index, device in enumerate(self.devices() or []) if device.has_context]
+    def in_use(self) -> dict[int, str]:
+        """The devices on which the process has a context: their UUIDs, by their numbers."""
+        devices = enumerate(self.devices() or [])
+        return {index: device.uuid for index, device in devices if device.has_context}
 
     @contextlib.contextmanager
     def entered(self, index: int) -> Iterator[None]:

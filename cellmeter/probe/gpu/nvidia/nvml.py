@@ -24,6 +24,13 @@ REASON_CODES = {
     "NVMLError_GpuIsLost": "card-lost",
     "NVMLError_NoPermission": "no-permission",
 }
+# What a call raises that the driver or the binding does not have yet.
+TOO_OLD = (
+    "NVMLLibraryMismatchError",
+    "NVMLError_FunctionNotFound",
+    "NVMLError_ArgumentVersionMismatch",
+    "AttributeError",
+)
 
 
 class Card(NamedTuple):
@@ -38,6 +45,10 @@ class Card(NamedTuple):
     # The `MIG-GPU-<uuid>/<gi>/<ci>` form of older drivers.
     alias: str | None = None
 
+    @property
+    def bare_uuid(self) -> str:
+        return bare(self.uuid)
+
 
 class CardReading(NamedTuple):
     """In bytes. A process's figure is None where the driver lists it without one."""
@@ -47,6 +58,13 @@ class CardReading(NamedTuple):
     free: int | None
     processes: dict[int, int | None] | None
     reason: Reason | None
+    # What the driver keeps for itself. An old driver does not say, and counts it as used.
+    reserved: int | None = None
+
+
+def bare(uuid: str) -> str:
+    """As CUDA and the frameworks give it."""
+    return uuid.removeprefix("GPU-").removeprefix("MIG-")
 
 
 def explain(error: Exception, not_supported: str = "driver-failed") -> Reason:
@@ -89,10 +107,23 @@ class Nvml:
         self._cards: list[Card] = []
         self._pid: int | None = None
         self._retry_at = 0.0
-        self._has_v3_process_list = True
+        self._has_v3_process_list = self._has_v2_memory = True
+
+    def load_binding(self) -> Reason | None:
+        """Opens nothing yet. Says why it failed, if it did."""
+        if not has_nvidia_driver():
+            return reason("no-driver")
+        try:
+            self._binding = _import_binding()
+        except Exception as error:
+            return reason("no-nvml", describe(error))
+        return None if self._binding else reason("no-nvml")
 
     def cards(self) -> list[Card]:
-        """The cards that this user may read. If there are none, `failure` may say why."""
+        """The cards that this user may read. If there are none, `failure` may say why.
+
+        The first call opens the driver, which wakes a card that sleeps.
+        """
         if self._pid != os.getpid() and time.monotonic() >= self._retry_at:
             self._cards = []
             self.failure = self._connect()
@@ -103,14 +134,8 @@ class Nvml:
         return self._cards
 
     def _connect(self) -> Reason | None:
-        if not has_nvidia_driver():
-            return reason("no-driver")
-        try:
-            self._binding = _import_binding()
-        except Exception as error:
-            return reason("no-nvml", describe(error))
-        if self._binding is None:
-            return reason("no-nvml")
+        if failure := self.load_binding():
+            return failure
         try:
             self._binding.nvmlInit()
             count = self._binding.nvmlDeviceGetCount()
@@ -128,8 +153,9 @@ class Nvml:
     def _open(self, position: int) -> list[Card]:
         nvml = self._binding
         handle = nvml.nvmlDeviceGetHandleByIndex(position)
-        uuid, name = _text(nvml.nvmlDeviceGetUUID(handle)), _text(nvml.nvmlDeviceGetName(handle))
-        card = Card(uuid, name, handle, position)
+        # On WSL the name may not be text. Cards with no name must not pass for alike.
+        name = _optional(lambda: nvml.nvmlDeviceGetName(handle)) or f"NVIDIA GPU {position}"
+        card = Card(_text(nvml.nvmlDeviceGetUUID(handle)), _text(name), handle, position)
         if not _optional(lambda: nvml.nvmlDeviceGetMigMode(handle)[0]):
             return [card]
         slots = range(nvml.nvmlDeviceGetMaxMigDeviceCount(handle))
@@ -151,11 +177,12 @@ class Nvml:
         return Card(uuid, name, handle, card.position, card.uuid, alias)
 
     def read(self, card: Card) -> CardReading:
-        total = used = free = why = None
+        total = used = free = reserved = why = None
         processes: dict[int, int | None] | None
         try:
-            memory = self._binding.nvmlDeviceGetMemoryInfo(card.handle)
+            memory = self._memory(card)
             total, used, free = memory.total, memory.used, memory.free
+            reserved = getattr(memory, "reserved", None)
         except Exception as error:
             why = explain(error, "unified-memory")
             if type(error).__name__ == "NVMLError_Uninitialized":
@@ -170,15 +197,25 @@ class Nvml:
         except Exception as error:
             processes = None
             why = why or explain(error, "no-process-figures")
-        return CardReading(total, used, free, processes, why)
+        return CardReading(total, used, free, processes, why, reserved)
+
+    def _memory(self, card: Card) -> Any:
+        nvml = self._binding
+        if self._has_v2_memory:
+            try:
+                return nvml.nvmlDeviceGetMemoryInfo(card.handle, nvml.nvmlMemory_v2)
+            except Exception as error:
+                if type(error).__name__ not in TOO_OLD:
+                    raise
+                self._has_v2_memory = False
+        return nvml.nvmlDeviceGetMemoryInfo(card.handle)
 
     def _processes(self, card: Card) -> Any:
         if self._has_v3_process_list:
             try:
                 return self._binding.nvmlDeviceGetComputeRunningProcesses(card.handle)
             except Exception as error:
-                missing = ("NVMLLibraryMismatchError", "NVMLError_FunctionNotFound")
-                if type(error).__name__ not in missing:
+                if type(error).__name__ not in TOO_OLD:
                     raise
                 self._has_v3_process_list = False
         return self._binding.nvmlDeviceGetComputeRunningProcesses_v2(card.handle)
