@@ -2,6 +2,7 @@
 // name one benchmark, and the rest go to it.
 import { buildCommand, ensureBundle } from './lib/bundle.mjs';
 import {
+  ensureCudaEnvironment,
   ensureKernelEnvironments,
   ensurePeerEnvironment
 } from './lib/environments.mjs';
@@ -33,6 +34,10 @@ const OTHERS = {
   workers(args) {
     ensureKernelEnvironments();
     python('workers')(args);
+  },
+  gpu(args) {
+    ensureCudaEnvironment();
+    python('gpu')(args);
   },
   variables: python('variables'),
   overview: inPage('overview'),

@@ -68,7 +68,7 @@ function sentences(trans: ITranslate): Record<string, string> {
       'The framework’s memory counters cannot be read.'
     ),
     'peak-unshared': trans.__(
-      'The peak is a lower bound, because this PyTorch’s peak counter cannot be shared with your code.'
+      'The peak is a lower bound, because this PyTorch’s peak counter cannot be shared.'
     ),
     'no-watcher': trans.__(
       'The server does not run cellmeter’s watcher, which gives live figures, the guard, the cause of a death, and memory for other languages. Run “%1” there, and restart it.',

@@ -7,8 +7,6 @@ from support.cells import GPU_CELL, GPU_SET_UP, OTHER_MAKE
 from support.cuda_runtime import CONTEXT
 from support.records import allocated, change, held, only_row, readings
 
-# Between two samples, so that only the counters can know of it.
-UNSEEN = "with meter().sampler._sampling: "
 # As under cudaMallocAsync, which the stand-in runtime lacks.
 NO_TOTALS = """
 import torch
@@ -24,6 +22,12 @@ torch._C._cuda_memoryStats = without_totals
 """
 # As in older releases.
 NO_UUID = "import torch; del torch._C._CudaDeviceProperties.uuid"
+# As RMM does. It is PyTorch's own pluggable allocator, which is never asked for memory here.
+PLUGGABLE = """
+import torch
+allocator = torch.cuda.CUDAPluggableAllocator("libc.so.6", "malloc", "free")
+torch.cuda.change_current_allocator(allocator)
+"""
 BREAKABLE = """
 import torch
 real_statistics, is_broken = torch._C._cuda_memoryStats, False
@@ -51,39 +55,11 @@ def test_the_reference_cell_in_a_kernel(start_torch_kernel, card):
     assert f" | GPU: -256/0/{CONTEXT + 512} MB | " in text
 
 
-def test_a_peak_is_exact_only_where_the_counters_prove_it(start_torch, card):
-    metered = start_torch()
-    assert allocated(metered.run(UNSEEN + "[g() for _ in range(4)]")) == ((0, 0, 1024), True)
-    # Below the earlier peak, the running totals are the only proof.
-    assert allocated(metered.run("pass")) == ((0, 0, 0), True)
-    assert allocated(metered.run("u = g()")) == ((0, 256, 256), True)
-    figures = metered.run(UNSEEN + "g()")
-    assert allocated(figures) == ((256, 256, 256), False)
-    assert only_row(figures)["allocator"]["resettable"]
-    sampled = "v = g(); wait_for_sample(); del v"
-    assert allocated(metered.run(sampled)) == ((256, 256, 512), True)
-    assert allocated(metered.run(f"{sampled}; g()")) == ((256, 256, 512), False)
-    assert metered.evaluate("torch.cuda.max_memory_allocated(0)") == 1024 * MB
-
-    assert allocated(metered.run(UNSEEN + "g(); g()", exactGpuPeaks=True)) == (
-        (256, 256, 512),
-        True,
-    )
-
-    reset = "torch.cuda.reset_peak_memory_stats(0)"
-    metered.execute(f"def hidden(): g(); {reset}")
-    assert allocated(metered.run(UNSEEN + "hidden()")) == ((256, 256, 256), False)
-    figures = metered.run(f"{UNSEEN}g(); {reset}")
-    assert allocated(figures) == ((256, 256, 256), False)
-    assert not only_row(figures)["allocator"]["resettable"]
-    overlapping = "meter().gpu.start(reset_peaks=True).finish()"
-    assert allocated(metered.run(f"{UNSEEN}g(); {overlapping}")) == ((256, 256, 256), False)
-
-
-def test_without_running_totals_only_a_new_highest_peak_is_exact(start_torch, card):
+def test_without_running_totals_only_a_reset_or_a_new_record_is_proof(start_torch, card):
     metered = start_torch(NO_TOTALS)
     assert allocated(metered.run(GPU_CELL)) == ((0, 256, 512), True)
-    assert allocated(metered.run("del v")) == ((256, 0, 256), False)
+    assert allocated(metered.run("del v", resetHighWaterMark=False)) == ((256, 0, 256), False)
+    assert allocated(metered.run("g()")) == ((0, 0, 256), True)
 
 
 def test_the_allocator_and_the_driver_are_kept_apart(start_torch, card):
@@ -204,3 +180,11 @@ def test_rocm_has_pytorchs_figures_and_a_reason_of_its_own(start_metered, on_cud
     figures = metered.run(f"{GPU_SET_UP}\ntorch.version.hip = '6.4'\n{GPU_CELL}")
     assert allocated(figures) == ((0, 256, 512), True)
     assert held(only_row(figures)) == ((0, 512, 512), "reserved", "amd-gpu")
+
+
+def test_an_allocator_without_statistics_leaves_the_drivers_figures_and_no_note(start_torch, card):
+    metered = start_torch(PLUGGABLE)
+    for code in "torch.cuda.init(); address = cuda_malloc(256)", "pass":
+        figures = metered.run(code)
+        assert (only_row(figures)["allocator"], figures["notes"]) == (None, [])
+        assert only_row(figures)["driver"]["end"] / MB == CONTEXT + 256

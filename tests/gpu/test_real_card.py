@@ -33,9 +33,10 @@ def test_the_meter_starts_no_cuda_and_creates_no_context(metered):
     assert metered.evaluate(CONTEXTS) == [True, *before[1:]]
 
 
-def test_the_users_peak_counter_is_untouched_unless_asked(metered):
+def test_a_lower_peak_is_exact_and_the_users_counter_is_untouched_unless_asked(metered):
     metered.run(f"{GPU_SET_UP}\nu = g(); v = g(); del u, v")
-    metered.run("u = g(); del u")
+    (row,) = metered.run("u = g(); del u")["gpus"]
+    assert (row["allocator"]["peak"], row["allocator"]["exact"]) == (256 * MB, True)
     assert metered.evaluate("torch.cuda.max_memory_allocated(0)") == 512 * MB
 
     (row,) = metered.run("u = g(); del u; u = g(); del u", exactGpuPeaks=True)["gpus"]

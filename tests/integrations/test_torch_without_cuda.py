@@ -15,18 +15,35 @@ def test_the_cpu_build_alone_gives_no_row(start_metered):
         assert (figures["gpus"], figures["notes"]) == ([], [])
 
 
-def test_mps_is_sampled_from_the_cell_that_starts_it_and_never_started(start_metered):
-    set_up = f"""{OTHER_MAKE}
+def start_with_mps(start_metered, *, has_peak):
+    metered = start_metered(python=python_of("frameworks"))
+    metered.execute(f"""{OTHER_MAKE}
+import torch
 from support import torch_mps as mps
 from support.inside import meter, wait_for_sample
-"""
-    importing = "import torch; mps.install(torch)"
-    metered = start_metered(python=python_of("frameworks"))
-    metered.execute(set_up)
-    spike = "mps.allocate(512); wait_for_sample(); mps.allocate(-256)"
-    figures = metered.run(f"{importing}; {spike}")
+mps.install(torch, has_peak={has_peak})
+""")
+    return metered
+
+
+def test_a_new_pytorch_has_exact_peaks_on_mps_and_the_user_keeps_theirs(start_metered):
+    metered = start_with_mps(start_metered, has_peak=True)
+    assert metered.run("wait_for_sample()")["gpus"] == []
+    assert not metered.evaluate("mps.DRIVER in mps.images")
+    assert allocated(metered.run("mps.allocate(512); mps.allocate(-512)")) == ((0, 0, 512), True)
+    assert allocated(metered.run("mps.allocate(256); mps.allocate(-128)")) == ((0, 128, 256), True)
+    assert metered.evaluate("torch.accelerator.max_memory_allocated(0)") == 512 * MB
+    reset = "mps.allocate(64); mps.allocate(-64); torch.accelerator.reset_peak_memory_stats(0)"
+    assert allocated(metered.run(reset)) == ((128, 128, 192), True)
+    assert metered.evaluate("torch.accelerator.max_memory_allocated(0)") == 128 * MB
+
+
+def test_an_old_pytorch_has_lower_bounds_on_mps_which_is_never_started(start_metered):
+    metered = start_with_mps(start_metered, has_peak=False)
+    spike = "mps.allocate(512); mps.allocate(-256)"
+    figures = metered.run(spike)
     row = only_row(figures)
-    assert (allocated(figures), row["allocator"]["resettable"]) == (((0, 256, 512), False), False)
+    assert (allocated(figures), row["allocator"]["resettable"]) == (((0, 256, 256), False), False)
     assert (held(row), row["capacity"]) == (((0, 512, 512), "reserved", "apple-gpu"), 16384 * MB)
     metered.execute("meter().gpu.empty_caches()")
     assert only_row(metered.run("pass", synchronizeGpu=True))["driver"]["end"] == 256 * MB
@@ -40,7 +57,7 @@ from support.inside import meter, wait_for_sample
     metered.run("wait_for_sample(); meter().gpu.empty_caches()", synchronizeGpu=True)
     assert not metered.evaluate("mps.DRIVER in mps.images")
     assert metered.run("mps.open_device()")["gpus"] == []
-    assert allocated(metered.run(spike)) == ((0, 256, 512), False)
+    assert allocated(metered.run(spike)) == ((0, 256, 256), False)
 
 
 def test_without_a_gpu_it_says_so_and_a_seed_makes_cudnn_deterministic(start_kernel):

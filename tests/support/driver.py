@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -161,6 +162,11 @@ def _lines(state):
     yield f"listing {state['pid_offset']} {state['sizes'] is not None:d} {state['sizes'] or 0}\n"
     for prefix, card, code in state["errors"]:
         yield f"error {prefix} {places[card]} {code}\n"
+
+
+def reads_of(driver, card):
+    """The queries of a card's memory, processes and load."""
+    return [name for name in driver.nvml_calls(card=card) if re.search("Memory|Proc|Util", name)]
 
 
 def start_cuda():

@@ -34,7 +34,7 @@ SENTENCES = {
     "determinism-failed": "One of PyTorch's deterministic modes could not be switched.",
     "allocator-failed": "The framework's memory counters cannot be read.",
     "peak-unshared": (
-        "The peak is a lower bound, because this PyTorch's peak counter cannot be shared with your code."
+        "The peak is a lower bound, because this PyTorch's peak counter cannot be shared."
     ),
     "seed-failed": "A random generator could not be reseeded.",
     "remote-kernel": (

@@ -6,8 +6,8 @@ import os
 import sys
 from typing import Any, Callable, NamedTuple
 
-from ..record.reasons import Reason, describe, reason
 from ..imports import ImportHook
+from ..record.reasons import Reason, describe, reason
 
 CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
 INDUCTOR = "torch._inductor.config"

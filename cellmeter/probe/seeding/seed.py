@@ -7,9 +7,9 @@ import sys
 import zlib
 from _thread import get_ident
 
+from ..imports import ImportHook
 from ..record.reasons import Reason, describe, reason
 from .generators import GENERATORS
-from ..imports import ImportHook
 
 
 def seed_for_cell(seed: int, mode: str, source_hash: str) -> int:

@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import MB
 from support.records import change
-from support.server import IPYKERNEL, Gate, Server, grown, take, wait_for
+from support.server import IPYKERNEL, Gate, grown, take, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Uses Linux's high-water mark.")
 
@@ -82,27 +82,6 @@ def test_child_processes_count(served):
     assert grown(record) < 130
     assert record["cpu"]["children"]["count"] == 1
     assert record["cpu"]["children"]["used"] > 90 * MB
-
-
-def test_gpu_rows_are_the_drivers(driver):
-    first, second = driver.add_card(), driver.add_card()
-    driver.hold(first, 1000, pid=os.getpid())
-    server = Server(env=driver.env)
-    try:
-        kernel, gate = server.start_kernel(), Gate(server)
-        page = kernel.front_end()
-        page.run("from support.driver import use_gpu\nuse_gpu(300, 1)")
-        result = page.send(f"use_gpu(500, 1); use_gpu(200, 0)\n{gate.code}")
-        record = kernel.wait_for_run(result, lambda record: len(record["gpus"]) == 2)["record"]
-        gate.open()
-    finally:
-        server.close()
-    announced, new = record["gpus"]
-    assert (announced["uuid"], announced["index"], announced["allocator"]) == (second, 1, None)
-    assert [announced["driver"][key] / MB for key in ("start", "end")] == [300, 500]
-    assert max(announced["curve"]) == 500 * MB
-    assert (new["uuid"], new["capacity"]) == (first, 8192 * MB)
-    assert [new["driver"][key] / MB for key in ("start", "end", "peak")] == [0, 200, 200]
 
 
 def test_an_idle_kernel_is_not_read_and_a_gone_one_leaves_no_thread(server, served, serve):

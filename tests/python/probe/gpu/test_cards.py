@@ -20,7 +20,7 @@ def test_each_card_has_its_memory_its_lock_and_the_kernels_share(start_kernel, d
         "uuid": second,
         "name": "Stand-in 8GB",
         "total": 8192 * MB,
-        "used": 1100 * MB,
+        "used": 1000 * MB,
         "free": 7092 * MB,
         "own": 0,
         "locked_by": None,

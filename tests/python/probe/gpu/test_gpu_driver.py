@@ -3,7 +3,7 @@
 import pytest
 from support import MB
 from support import driver as codes
-from support.driver import STRANGER
+from support.driver import STRANGER, reads_of
 from support.records import only_row, readings
 
 SET_UP = """
@@ -12,6 +12,8 @@ from support.driver import *
 from support.inside import wait_for_sample
 """
 PROCESS_LIST = "nvmlDeviceGetComputeRunningProcesses"
+FORK_THAT_USES_A_GPU = """import multiprocessing
+pool = multiprocessing.get_context("fork").Pool(1); pool.apply(use_gpu, [500])"""
 RETRY_AT_ONCE = "import cellmeter.probe.gpu.nvidia.nvml as nvml; nvml.RETRY_SECONDS = 0"
 
 
@@ -42,7 +44,7 @@ def test_a_card_in_use_gets_a_row_with_a_sampled_peak(start, driver, card):
         "uuid": card,
         "name": "Stand-in 8GB",
         "capacity": 8192 * MB,
-        "card_used": 600 * MB,
+        "card_used": 500 * MB,
         "utilization": 37,
         "allocator": None,
         "driver": {
@@ -66,12 +68,41 @@ def test_the_row_reaches_a_kernels_messages_and_its_text(start_kernel, driver, c
     assert result.stdout.endswith("･ GPU:      1,200         ≥0      1,700 MB |\n")
 
 
-def test_there_is_no_row_without_use(start, driver, card):
+def test_without_use_there_is_no_row_and_the_driver_is_not_opened(start, driver, card):
     driver.hold(card, 3000, STRANGER)
     metered = start()
-    for code in "pass", "start_cuda()":
-        figures = metered.run(code)
+    child = "from support.children import start_python; child = start_python('')"
+    for code in "pass", child, "start_cuda()":
+        figures = metered.run(f"{code}; wait_for_sample()")
         assert (figures["gpus"], figures["notes"]) == ([], [])
+    assert not driver.nvml_calls()
+
+
+@pytest.mark.parametrize("code", ["use_gpu(500)", "child = start_child(500)", FORK_THAT_USES_A_GPU])
+def test_a_hidden_card_is_never_read(start, driver, code):
+    hidden, shown = driver.add_card(), driver.add_card()
+    metered = start()
+    figures = metered.run(f"os.environ['CUDA_VISIBLE_DEVICES'] = '1'\n{code}\nwait_for_sample()")
+    assert (only_row(figures)["uuid"], only_row(figures)["driver"]["end"]) == (shown, 500 * MB)
+    assert reads_of(driver, shown)
+    assert not reads_of(driver, hidden)
+
+
+def test_a_child_that_turns_to_a_gpu_later_is_found(start, card):
+    metered = start()
+    metered.run("import multiprocessing; pool = multiprocessing.Pool(1); wait_for_sample()")
+    assert readings(only_row(metered.run("pool.apply(use_gpu, [500])"))["driver"]) == (0, 500, 500)
+
+
+def test_an_old_driver_counts_its_reserve_as_used(start, driver, card):
+    driver.fail("nvmlDeviceGetMemoryInfo_v2", codes.FUNCTION_NOT_FOUND)
+    assert only_row(start().run("use_gpu(500)"))["card_used"] == 600 * MB
+
+
+def test_a_name_that_is_not_text_costs_only_the_name(start, driver):
+    driver.add_card(b"\xf8\x95\xa0")
+    row = only_row(start().run("use_gpu(500)"))
+    assert (row["name"], row["driver"]["end"]) == ("NVIDIA GPU 0", 500 * MB)
 
 
 def test_the_meter_neither_loads_nor_starts_cuda(start, card):
@@ -88,7 +119,7 @@ def test_another_process_that_grows_changes_nothing_in_the_row(start, card):
     metered.run("use_gpu(500)")
     row = only_row(metered.run(f"Driver().hold({card!r}, 3000, STRANGER); wait_for_sample()"))
     assert summary(row["driver"]) == ((500, 500, 500), "process", None)
-    assert row["card_used"] == 3600 * MB
+    assert row["card_used"] == 3500 * MB
 
 
 def test_a_card_that_is_given_up_shows_what_was_freed_and_then_goes(start, card):
@@ -135,15 +166,19 @@ def test_a_mig_instance_is_read_and_not_its_card(start, driver, card):
 def test_foreign_process_ids_leave_the_whole_cards_figure(start, driver, card):
     driver.list_foreign_pids()
     driver.hold(card, 1000, STRANGER)
-    row = only_row(start().run("use_gpu(500)"))
-    assert summary(row["driver"]) == ((1100, 1600, 1600), "card", "foreign-pids")
+    metered = start()
+    # Until the card is in use, it is not read.
+    row = only_row(metered.run("use_gpu(500)"))
+    assert summary(row["driver"]) == ((None, 1500, 1500), "card", "foreign-pids")
+    row = only_row(metered.run("use_gpu(700)"))
+    assert summary(row["driver"]) == ((1500, 1700, 1700), "card", "foreign-pids")
 
 
 @pytest.mark.parametrize("kind", ["unavailable", "zero", "scrambled"])
 def test_a_size_that_cannot_be_true_is_not_used(start, driver, card, kind):
     driver.list_wrong_sizes(kind)
     row = only_row(start().run("use_gpu(500)"))
-    assert summary(row["driver"]) == ((100, 600, 600), "card", "no-process-figures")
+    assert summary(row["driver"]) == ((None, 500, 500), "card", "no-process-figures")
 
 
 def test_a_start_that_the_driver_did_not_give_has_a_reason(start, driver, card):
@@ -163,9 +198,9 @@ def test_an_older_driver_is_asked_through_its_older_call(start, driver, card):
 @pytest.mark.parametrize(
     ("prefixes", "code", "expected"),
     [
-        ([PROCESS_LIST], codes.NOT_SUPPORTED, ((100, 600, 600), "card", "no-process-figures")),
-        ([PROCESS_LIST], codes.NO_PERMISSION, ((100, 600, 600), "card", "no-permission")),
-        ([PROCESS_LIST], codes.UNKNOWN, ((100, 600, 600), "card", "driver-failed")),
+        ([PROCESS_LIST], codes.NOT_SUPPORTED, ((None, 500, 500), "card", "no-process-figures")),
+        ([PROCESS_LIST], codes.NO_PERMISSION, ((None, 500, 500), "card", "no-permission")),
+        ([PROCESS_LIST], codes.UNKNOWN, ((None, 500, 500), "card", "driver-failed")),
         (
             ["nvmlDeviceGetMemoryInfo"],
             codes.NOT_SUPPORTED,
@@ -218,7 +253,9 @@ def test_a_card_that_cannot_be_opened_does_not_hide_the_others(start, driver):
 )
 def test_a_driver_that_does_not_start_is_noted(start, driver, card, code, notes):
     driver.fail("nvmlInit", code)
-    figures = start().run("pass")
+    metered = start()
+    assert metered.run("pass")["notes"] == []
+    figures = metered.run("use_gpu(500)")
     assert (figures["gpus"], [note["code"] for note in figures["notes"]]) == ([], notes)
 
 
@@ -226,7 +263,8 @@ def test_a_driver_that_is_mended_is_used_from_then_on(start, driver, card):
     driver.fail("nvmlInit", codes.VERSION_MISMATCH)
     metered = start()
     metered.execute(RETRY_AT_ONCE)
-    row = only_row(metered.run("use_gpu(500); Driver().mend()"))
+    metered.run("use_gpu(500)")
+    row = only_row(metered.run("Driver().mend()"))
     assert summary(row["driver"]) == ((None, 500, 500), "process", "driver-mismatch")
     assert summary(only_row(metered.run("pass"))["driver"]) == ((500, 500, 500), "process", None)
 
@@ -242,7 +280,8 @@ def test_a_binding_that_fails_to_import_is_noted(start, card, tmp_path):
     (tmp_path / "pynvml.py").write_text("raise RuntimeError('broken')")
     metered = start()
     metered.execute(f"sys.path.insert(0, {str(tmp_path)!r})")
-    assert metered.run("pass")["notes"] == [{"code": "no-nvml", "detail": "RuntimeError: broken"}]
+    notes = metered.run("use_gpu(500)")["notes"]
+    assert notes == [{"code": "no-nvml", "detail": "RuntimeError: broken"}]
 
 
 @pytest.mark.parametrize(
@@ -253,6 +292,7 @@ def test_trying_the_driver_again_does_not_repeat_the_users_warnings(start, card,
     metered.execute(f"""
 {RETRY_AT_ONCE}
 {fault}
+use_gpu(500)
 import warnings
 shown = []
 warnings.showwarning = lambda message, *_: shown.append(str(message))

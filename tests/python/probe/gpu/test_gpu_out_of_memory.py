@@ -97,7 +97,7 @@ def test_a_card_with_no_room_for_a_context_gets_a_row(start, driver, cards):
     for code in "pass", "use_gpu(500)":
         metered.run(code)
         row = full_row(metered.fail(NO_CONTEXT))
-        assert (row["index"], row["uuid"], row["card_used"]) == (1, cards[1], 8090 * MB)
+        assert (row["index"], row["uuid"], row["card_used"]) == (1, cards[1], 7990 * MB)
         assert (readings(row["driver"]), row["driver"]["reason"]) == ((0, 0, 0), None)
         assert [holder["used"] / MB for holder in row["holders"]] == list(range(409, 393, -1))
 
