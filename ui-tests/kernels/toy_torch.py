@@ -34,7 +34,7 @@ cuda = SimpleNamespace(
     get_device_properties=lambda _: SimpleNamespace(name="Toy", total_memory=8192 * MB),
     memory_stats_as_nested_dict=lambda _: {
         "allocated_bytes": {"all": dict(counter)},
-        "reserved_bytes": {"all": {"current": 512 * MB, "freed": 0}},
+        "reserved_bytes": {"all": {"current": 512 * MB, "peak": 512 * MB, "freed": 0}},
     },
     reset_peak_memory_stats=lambda _: counter.update(peak=0),
     empty_cache=lambda: None,

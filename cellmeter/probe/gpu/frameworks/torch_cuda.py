@@ -58,7 +58,7 @@ class TorchCuda(TorchAllocator):
     def _counters(self, index: int) -> Counters | None:
         unused = UNUSED if index in self.claimed else None
         # The statistics take some 20 µs for each card of the machine.
-        has_context = getattr(sys.modules["torch._C"], "_cuda_hasPrimaryContext", None)
+        has_context = getattr(sys.modules.get("torch._C"), "_cuda_hasPrimaryContext", None)
         if index not in self._used and has_context and not has_context(index):
             return unused
         read = self._carrier.read if self._carrier else self._cuda.memory_stats_as_nested_dict

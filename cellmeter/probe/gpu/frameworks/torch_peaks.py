@@ -45,7 +45,7 @@ class PeakCarrier:
         self, library: Any, pairs: list[Pair], before_reset: Callable[[int, Stats], None]
     ) -> None:
         """The pairs lead to the same counters. Raises AttributeError if a function is missing."""
-        self._library = vars(library)
+        self._library: dict[str, Any] = vars(library)
         self._before_reset = before_reset
         self._carried: dict[int, Stats] = {}
         self._originals = {name: getattr(library, name) for pair in pairs for name in pair}
