@@ -36,7 +36,11 @@ export function tensorsText(
   trans: TranslationBundle
 ): string | null {
   const split = row.gpu && splitOf(row.gpu);
-  return split && (split.cacheAtPeak ?? 0) >= REMARKABLE
+  // TensorFlow does not tell the size of its pool, which is most of the card.
+  const spare =
+    split &&
+    (split.cacheAtPeak ?? (row.peak ?? 0) - (split.tensorsPeak ?? Infinity));
+  return split && (spare ?? 0) >= REMARKABLE
     ? trans.__(
         'tensors %1',
         megabytes(split.tensorsPeak, { bound: !row.exact })

@@ -180,7 +180,7 @@ test('on request it lists what holds memory, and reclaims', async ({ lab }) => {
   await expect(items.nth(1)).toHaveText('Last traceback0 MB');
 });
 
-test('it lists the cards, with their locks', async ({ lab }) => {
+test('a click lists the cards, with their locks', async ({ lab }) => {
   const card = `dict(index=0, name="Toy", total=2**33, used=2**31, free=3 * 2**31, own=2**30, locked_by="<i>someone</i>")`;
   const notebook = await lab.open(
     [
@@ -190,6 +190,7 @@ test('it lists the cards, with their locks', async ({ lab }) => {
   );
   await notebook.run(0);
   const overview = await Overview.open(lab);
+  await overview.button('Show').click();
   await expect(overview.node.locator('.jp-CellMeterCards')).toHaveText(
     'GPU0 Toy6,144 MB free2,048 of 8,192 MB used, 1,024 MB by this kernelLocked by <i>someone</i>'
   );

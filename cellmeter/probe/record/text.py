@@ -93,6 +93,9 @@ def _in_use(gpu: GpuJson) -> dict[str, int | None]:
     return {
         "this kernel": None if gpu["allocator"] else own,
         "tensors": split.tensors,
+        "cache, context and other libraries": (
+            beyond(own, split.tensors) if split.cache is None else None
+        ),
         "cache": split.cache,
         "context and other libraries": split.other,
         # With nobody else on it, the rest is the driver's own.

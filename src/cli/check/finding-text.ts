@@ -55,10 +55,13 @@ function verdict(finding: IBudgetFinding): string {
   return `${figure} is within ${budget}.${caveat}`;
 }
 
-function cacheText({ cache, room }: IPeak): string {
-  return cache && room && cache >= MB
-    ? ` Of that peak, ${sizeText(cache)} was cache. Without cache, it needs at least ${sizeText(room.bytes)}.`
-    : '';
+function cacheText({ bytes, cache, room }: IPeak): string {
+  // Not every framework tells the size of its cache.
+  if (!room || (cache ?? (bytes ?? 0) - room.bytes) < MB) {
+    return '';
+  }
+  const share = cache ? ` Of that peak, ${sizeText(cache)} was cache.` : '';
+  return `${share} Without cache, it needs at least ${sizeText(room.bytes)}.`;
 }
 
 /** A unit that was left out, or an excess that rounds to nothing, must not read "0 MB". */

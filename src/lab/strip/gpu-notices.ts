@@ -68,6 +68,10 @@ function partsOf(gpu: IGpu, trans: TranslationBundle): string[] {
   const parts: [string, number | null | undefined][] = [
     [trans.__('this kernel'), split ? null : own],
     [trans.__('tensors'), split?.tensors],
+    [
+      trans.__('cache, context and other libraries'),
+      split?.cache === null ? own && own - (split.tensors ?? 0) : null
+    ],
     [trans.__('cache'), split?.cache],
     [trans.__('context and other libraries'), split?.other],
     // With nobody else on it, the rest is the driver's own.

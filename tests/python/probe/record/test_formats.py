@@ -52,3 +52,18 @@ def test_a_stream_that_lacks_the_symbols_gets_plain_ones():
     text.write("･ ≥1 é", stream)
     stream.seek(0)
     assert stream.read() == "* >1 ?\n"
+
+
+def test_a_full_card_is_accounted_for_where_the_framework_hides_its_pool():
+    gpu = next(case["record"]["gpus"][0] for case in FORMATS["records"] if case["record"]["gpus"])
+    gpu = {
+        **gpu,
+        "capacity": 8192 * units.MB,
+        "allocator": {**gpu["allocator"], "end": 1000 * units.MB, "reserved": None},
+        "driver": {**gpu["driver"], "end": 7500 * units.MB, "scope": "process"},
+        "holders": [],
+    }
+    assert text.out_of_memory(gpu, 1) == (
+        "GPU ran out of memory. In use afterwards, of 8,192 MB: tensors 1,000, "
+        "cache, context and other libraries 6,500. No other process is on it."
+    )
