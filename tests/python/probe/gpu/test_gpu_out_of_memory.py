@@ -142,5 +142,5 @@ def test_the_text_says_it_in_a_line(start_kernel, driver, cards):
     assert result.record["error"] == "RuntimeError"
     assert result.stdout.splitlines()[-1] == (
         "cellmeter: GPU ran out of memory. In use afterwards, of 8,192 MB: this kernel 500, "
-        f"other processes 7,100. Also on it: process {STRANGER} 7,000 MB."
+        f"other processes 7,000. Also on it: process {STRANGER} 7,000 MB."
     )
