@@ -15,6 +15,7 @@ DEFAULTS: OptionValues = {
     "layout": "full",
     "seed": None,
     "seedMode": "same",
+    "measureLines": True,
     "collectGarbage": False,
     "exactGpuPeaks": False,
     "synchronizeGpu": False,

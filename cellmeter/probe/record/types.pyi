@@ -7,20 +7,25 @@ from typing import Literal, TypedDict
 
 from typing_extensions import NotRequired
 
+
 class ReasonJson(TypedDict):
     code: str
     detail: str
+
 
 class MemoryJson(TypedDict):
     start: int | None
     end: int | None
     peak: int | None
+    rise: NotRequired[int]
     exact: bool
     reason: ReasonJson | None
+
 
 class Children(TypedDict):
     count: int
     used: int | None
+
 
 class AllocatorJson(MemoryJson):
     framework: str
@@ -29,8 +34,10 @@ class AllocatorJson(MemoryJson):
     reserved_start: NotRequired[int | None]
     reserved_peak: NotRequired[int | None]
 
+
 class DriverJson(MemoryJson):
     scope: Literal["process", "reserved", "card"]
+
 
 class Counts(TypedDict):
     present: int
@@ -39,6 +46,7 @@ class Counts(TypedDict):
     left: int
     died: int
 
+
 class WorkerJson(MemoryJson):
     name: str | None
     state: str
@@ -46,27 +54,51 @@ class WorkerJson(MemoryJson):
     spilled: int | None
     on_disk: int | None
 
+
+class PlaceJson(TypedDict):
+    first: int
+    last: int
+    execution_count: int | None
+    cell_id: str | None
+    source_hash: str
+
+
+class LineJson(PlaceJson):
+    needed: int | None
+    consumed: int | None
+    gpu_needed: int | None
+    gpu_consumed: int | None
+    seconds: float
+    exact: bool
+    gpu_exact: NotRequired[bool]
+    shared: NotRequired[bool]
+
+
 class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
     last_share: NotRequired[float]
 
+
 class GuardJson(TypedDict):
     used: int
     threshold: int
     option: str
+
 
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
 
+
 class HolderJson(TypedDict):
     pid: int
     used: int | None
     name: str | None
     user: str | None
+
 
 class CpuJson(MemoryJson):
     metric: str
@@ -75,6 +107,7 @@ class CpuJson(MemoryJson):
     mapped: NotRequired[int | None]
     children: NotRequired[Children]
     curve: NotRequired[list[int | None]]
+
 
 class GpuJson(TypedDict):
     index: int | None
@@ -90,6 +123,7 @@ class GpuJson(TypedDict):
     holders: NotRequired[list[HolderJson]]
     curve: NotRequired[list[int | None]]
 
+
 class WorkersJson(MemoryJson):
     limit: int | None
     spilled: int | None
@@ -97,6 +131,7 @@ class WorkersJson(MemoryJson):
     counts: Counts | None
     listed: list[WorkerJson]
     new_children: NotRequired[bool]
+
 
 class StartJson(TypedDict):
     kernel: str
@@ -110,6 +145,7 @@ class StartJson(TypedDict):
     cpu: CpuJson
     gpus: list[GpuJson]
 
+
 class RecordJson(StartJson):
     version: Literal[1]
     execution_count: int | None
@@ -119,6 +155,7 @@ class RecordJson(StartJson):
     seconds: float
     cpu_seconds: float | None
     notes: list[ReasonJson]
+    lines: NotRequired[list[LineJson]]
     workers: NotRequired[WorkersJson]
     pressure: NotRequired[PressureJson]
     guard: NotRequired[GuardJson]
