@@ -1,5 +1,5 @@
 import { MB } from './format';
-import type { IRecord } from './record';
+import type { IMemory, IRecord } from './record';
 import { hasWholeCard, summaryOf } from './table';
 
 /** A change is noise unless it passes both the amount and the share. */
@@ -43,8 +43,30 @@ export function timeRatio(
     : null;
 }
 
+/** The two runs with Needed by one formula: a rise counts only where both have read it. */
+export function onEqualTerms(...runs: [IRecord, IRecord]): IRecord[] {
+  const onEqual = (all: IMemory[]) => {
+    const isShared = all.every(({ rise }) => rise !== undefined);
+    return <T extends IMemory>(memory: T): T =>
+      isShared ? memory : { ...memory, rise: undefined };
+  };
+  const cpu = onEqual(runs.map(run => run.cpu));
+  const card = onEqual(
+    runs.flatMap(run => run.gpus.map(gpu => gpu.allocator ?? gpu.driver))
+  );
+  return runs.map(run => ({
+    ...run,
+    cpu: cpu(run.cpu),
+    gpus: run.gpus.map(gpu => ({
+      ...gpu,
+      allocator: gpu.allocator && card(gpu.allocator),
+      driver: card(gpu.driver)
+    }))
+  }));
+}
+
 export function compareRuns(before: IRecord, after: IRecord): IChange {
-  const [old, now] = [summaryOf(before), summaryOf(after)];
+  const [old, now] = onEqualTerms(before, after).map(summaryOf);
   const needed = (device: 'cpu' | 'gpu') => {
     const change = memoryChange(
       old[`${device}_needed`],

@@ -12,6 +12,7 @@ export interface IRow {
   label: string;
   consumed: number | null;
   peaked: number | null;
+  /** The greatest rise to a high point: from a low point if that was read, or from the start. */
   needed: number | null;
   /** Whether `peaked` and `needed` are exact, and not lower bounds. */
   exact: boolean;
@@ -60,7 +61,8 @@ function rowOf(
   curve?: IRow['curve'],
   gpu: IGpu | null = null
 ): IRow {
-  const { start, end, peak } = change;
+  // The watcher may have raised the peak after the rise was read.
+  const { start, end, peak, rise = 0 } = change;
   const isKnown = start !== null && end !== null;
   const consumed = isKnown ? end - start : null;
   const peaked =
@@ -72,7 +74,7 @@ function rowOf(
     peaked,
     needed:
       consumed !== null && peaked !== null
-        ? Math.max(consumed, 0) + peaked
+        ? Math.max(Math.max(consumed, 0) + peaked, rise)
         : null,
     exact: change.exact,
     total: held.end,

@@ -25,7 +25,9 @@ def _derive(change: MemoryJson, held: MemoryJson, *, is_bound: bool = False) -> 
     peaked = (
         None if start is None or end is None or peak is None else max(peak - max(start, end), 0)
     )
-    needed = None if consumed is None or peaked is None else max(consumed, 0) + peaked
+    needed = None
+    if consumed is not None and peaked is not None:
+        needed = max(max(consumed, 0) + peaked, change.get("rise", 0))
     return Figures(consumed, peaked, needed, held["end"], held["peak"], change["exact"], is_bound)
 
 

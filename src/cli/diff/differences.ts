@@ -1,6 +1,11 @@
 // Two runs of a notebook, figure by figure.
 import { isSkipped } from '../notebook/code-cell';
-import { memoryChange, NOISE, timeRatio } from '../../core/compare';
+import {
+  memoryChange,
+  NOISE,
+  onEqualTerms,
+  timeRatio
+} from '../../core/compare';
 import { currentCells } from '../notebook/faults';
 import type {
   IMeasuredNotebook,
@@ -65,7 +70,7 @@ export function diffNotebooks(
   const usesGpu = [before, after].some(({ measured }) =>
     measured.some(({ record }) => record.gpus.length || gpuTrouble(record))
   );
-  const compare = (old: Amounts, now: Amounts, most?: number) =>
+  const compare = ([old, now]: Amounts[], most?: number) =>
     FIGURES.filter(figure => usesGpu || figure !== 'gpu').map(figure =>
       differenceOf(
         figure,
@@ -79,15 +84,14 @@ export function diffNotebooks(
     after.cells.filter(cell => !isSkipped(cell))
   );
   return {
-    whole: compare(wholeAmounts(before), wholeAmounts(after), failOver),
+    whole: compare([before, after].map(wholeAmounts), failOver),
     compared: pairs.flatMap(([old, now]) =>
       old.record && now.record && !old.gap && !now.gap
         ? {
             before: old,
             after: now,
             differences: compare(
-              amountsOf(old.record),
-              amountsOf(now.record),
+              onEqualTerms(old.record, now.record).map(amountsOf),
               onlyWhole ? undefined : failOver
             )
           }
