@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
 from ._probe_client import call
 from .probe.record.figures import Figures, cpu_figures, gpu_figures
+from .probe.record.lines import line_amount, line_name
 from .probe.record.protocol import Status
 from .probe.record.split import split_of
-from .probe.record.types import CpuJson, RecordJson, WorkersJson
+from .probe.record.types import CpuJson, LineJson, RecordJson, WorkersJson
 from .probe.record.units import duration, megabytes
 
 
@@ -72,6 +73,28 @@ class GpuMemory(Memory):
 
 
 @dataclass(frozen=True, repr=False)
+class Line:
+    """A line, or a range of them, and what it took in one run. Sizes are bytes."""
+
+    #: From 1, as the editor numbers them.
+    first: int
+    last: int
+    #: Of the cell in which they are written.
+    execution_count: int | None
+    needed: int | None
+    consumed: int | None
+    #: Of the frameworks' tensors. None if there were none on a card.
+    gpu_needed: int | None
+    gpu_consumed: int | None
+    seconds: float
+    # It also has the marks of the figures that are not exact.
+    _text: str
+
+    def __repr__(self) -> str:
+        return f"<{self._text}>"
+
+
+@dataclass(frozen=True, repr=False)
 class Record:
     """One run of one cell."""
 
@@ -86,6 +109,8 @@ class Record:
     seed: int | None
     #: Summed over Dask's workers. None if the kernel had no client.
     workers: Memory | None = None
+    #: Those that took most, by `needed`, greatest first.
+    lines: list[Line] = field(default_factory=list)
 
     def __repr__(self) -> str:
         cell = "" if self.execution_count is None else f" [{self.execution_count}]"
@@ -101,6 +126,26 @@ def _sizes(figures: Figures) -> dict[str, Any]:
 
 def _memory(memory: CpuJson | WorkersJson) -> Memory:
     return Memory(**_sizes(cpu_figures(memory)), limit=memory["limit"])
+
+
+def _line(line: LineJson, *, has_gpu: bool) -> Line:
+    count = line["execution_count"]
+    parts = [f"needed {line_amount(line, 'cpu')}", f"consumed {megabytes(line['consumed'])} MB"]
+    if line["gpu_needed"] is not None:
+        parts.append(f"GPU needed {line_amount(line, 'gpu')}")
+        parts.append(f"GPU consumed {megabytes(line['gpu_consumed'])} MB")
+    parts.append(line_amount(line, "time") + " on the host" * has_gpu)
+    return Line(
+        first=line["first"],
+        last=line["last"],
+        execution_count=count,
+        needed=line["needed"],
+        consumed=line["consumed"],
+        gpu_needed=line["gpu_needed"],
+        gpu_consumed=line["gpu_consumed"],
+        seconds=line["seconds"],
+        _text=f"{line_name(line)}{'' if count is None else f' of [{count}]'}: {', '.join(parts)}",
+    )
 
 
 def from_json(record: RecordJson) -> Record:
@@ -129,6 +174,7 @@ def from_json(record: RecordJson) -> Record:
         cpu_seconds=record["cpu_seconds"],
         seed=record["seed"],
         workers=_memory(workers) if workers else None,
+        lines=[_line(line, has_gpu=bool(gpus)) for line in record.get("lines", [])],
     )
 
 

@@ -6,6 +6,7 @@ import sys
 from typing import TextIO
 
 from .figures import Figures, cpu_figures, gpu_figures, gpu_label, known_sum
+from .lines import is_own, leading_line, line_amount, line_name
 from .protocol import Json
 from .reasons import Reason, sentence
 from .split import beyond, is_first_use, moved_outside, split_of
@@ -59,6 +60,20 @@ def compact(record: RecordJson) -> str:
     ]
     time = duration(record["seconds"])
     return " | ".join([*parts, f"Time {time}", "(Consumed/Peaked/Used Total)"])
+
+
+def leading(record: RecordJson, source: str) -> str | None:
+    """The line that the strip would name."""
+    found = leading_line(record, source)
+    if found is None:
+        return None
+    line, figure = found
+    name, amount, count = line_name(line), line_amount(line, figure), line["execution_count"]
+    if not is_own(line, record):
+        name += " of an earlier cell" if count is None else f" of cell [{count}]"
+    if figure == "time":
+        return f"{name} took {amount}{' on the host' if record['gpus'] else ''}."
+    return f"{name} needed {amount}{' of GPU memory' if figure == 'gpu' else ''}."
 
 
 def reasons_of(record: RecordJson) -> list[Reason]:
@@ -148,14 +163,21 @@ def write(text: str, stream: TextIO | None = None) -> None:
     try:
         print(text, file=stream)
     except UnicodeEncodeError:
-        plain = text.translate(str.maketrans(f"･△≥{UNKNOWN}", "* >-"))
+        plain = text.translate(str.maketrans(f"･△≥≈{UNKNOWN}", "* >~-"))
         encoding = (stream or sys.stdout).encoding
         print(plain.encode(encoding, "replace").decode(encoding), file=stream)
 
 
-def print_record(record: RecordJson, layout: str, reported: set[str], stream: TextIO) -> None:
-    """Print the figures, and each reason that is not yet among the `reported` codes."""
+def print_record(
+    record: RecordJson, layout: str, reported: set[str], stream: TextIO, source: str | None = None
+) -> None:
+    """Print the figures, and each reason that is not yet among the `reported` codes.
+
+    Given the cell's source, also name its leading line.
+    """
     lines = [compact(record) if layout == "compact" else full(record)]
+    if named := source and leading(record, source):
+        lines.append(f"cellmeter: {named}")
     for why in reasons_of(record):
         # That one is the cell's own error, and news each time.
         if why["code"] not in reported or why["code"] == "gpu-work-failed":

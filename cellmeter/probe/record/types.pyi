@@ -7,11 +7,9 @@ from typing import Literal, TypedDict
 
 from typing_extensions import NotRequired
 
-
 class ReasonJson(TypedDict):
     code: str
     detail: str
-
 
 class MemoryJson(TypedDict):
     start: int | None
@@ -21,11 +19,9 @@ class MemoryJson(TypedDict):
     exact: bool
     reason: ReasonJson | None
 
-
 class Children(TypedDict):
     count: int
     used: int | None
-
 
 class AllocatorJson(MemoryJson):
     framework: str
@@ -34,10 +30,8 @@ class AllocatorJson(MemoryJson):
     reserved_start: NotRequired[int | None]
     reserved_peak: NotRequired[int | None]
 
-
 class DriverJson(MemoryJson):
     scope: Literal["process", "reserved", "card"]
-
 
 class Counts(TypedDict):
     present: int
@@ -46,7 +40,6 @@ class Counts(TypedDict):
     left: int
     died: int
 
-
 class WorkerJson(MemoryJson):
     name: str | None
     state: str
@@ -54,14 +47,12 @@ class WorkerJson(MemoryJson):
     spilled: int | None
     on_disk: int | None
 
-
 class PlaceJson(TypedDict):
     first: int
     last: int
     execution_count: int | None
     cell_id: str | None
     source_hash: str
-
 
 class LineJson(PlaceJson):
     needed: int | None
@@ -73,32 +64,27 @@ class LineJson(PlaceJson):
     gpu_exact: NotRequired[bool]
     shared: NotRequired[bool]
 
-
 class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
     last_share: NotRequired[float]
 
-
 class GuardJson(TypedDict):
     used: int
     threshold: int
     option: str
-
 
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
 
-
 class HolderJson(TypedDict):
     pid: int
     used: int | None
     name: str | None
     user: str | None
-
 
 class CpuJson(MemoryJson):
     metric: str
@@ -107,7 +93,6 @@ class CpuJson(MemoryJson):
     mapped: NotRequired[int | None]
     children: NotRequired[Children]
     curve: NotRequired[list[int | None]]
-
 
 class GpuJson(TypedDict):
     index: int | None
@@ -123,7 +108,6 @@ class GpuJson(TypedDict):
     holders: NotRequired[list[HolderJson]]
     curve: NotRequired[list[int | None]]
 
-
 class WorkersJson(MemoryJson):
     limit: int | None
     spilled: int | None
@@ -131,7 +115,6 @@ class WorkersJson(MemoryJson):
     counts: Counts | None
     listed: list[WorkerJson]
     new_children: NotRequired[bool]
-
 
 class StartJson(TypedDict):
     kernel: str
@@ -144,7 +127,6 @@ class StartJson(TypedDict):
     printed: bool
     cpu: CpuJson
     gpus: list[GpuJson]
-
 
 class RecordJson(StartJson):
     version: Literal[1]

@@ -27,11 +27,13 @@ class Run:
         request: Request,
         notebook: str | None,
         identity: RunIdentity,
+        source: str,
         measurement: Measurement,
     ) -> None:
         self.request = request
         self.notebook = notebook
         self.identity = identity
+        self.source = source
         self.measurement = measurement
         self.seeding: Seeding | None = None
         # Where its text goes, if not to the cell's output.
@@ -74,7 +76,7 @@ class Recorder:
             "seed_mode": None,
         }
         notebook = self._options.notebook_of(request.client)
-        return Run(request, notebook, identity, Measurement(self.meter, options, source))
+        return Run(request, notebook, identity, source, Measurement(self.meter, options, source))
 
     def end_unwanted_seed(self, options: OptionValues | None) -> None:
         if self.seeding and not (options and options["enabled"] and options["seed"] is not None):
@@ -176,7 +178,9 @@ class Recorder:
             from ..record.text import print_record
 
             stream = run.stream or self._channel.output_of(run.request)
-            print_record(record, options["layout"], self._reported, stream)
+            # A cell logger prints what ipyexperiments did, and no more.
+            source = None if self._options.has_logger else run.source
+            print_record(record, options["layout"], self._reported, stream, source)
 
     @staticmethod
     def _message(kind: str, run: Run, body: StartJson, **more: Any) -> str:
