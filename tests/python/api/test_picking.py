@@ -40,7 +40,7 @@ def test_the_list_follows_cudas_order_and_changes_nothing(box):
         "uuid": third,
         "name": "Stand-in 8GB",
         "total": 8192 * MB,
-        "used": 1100 * MB,
+        "used": 1000 * MB,
         "free": 7092 * MB,
         "utilization": 40,
         "locked_by": None,
