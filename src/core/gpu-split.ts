@@ -99,3 +99,11 @@ export function leastRoom(gpu: IGpu): number | null {
     Math.min(start, end) + before + (split?.otherNeeded ?? 0)
   );
 }
+
+/** Whether `leastRoom` counts another library's memory, whose cache cannot be told from its arrays. */
+export function mayHideCache(gpu: IGpu): boolean {
+  const split = splitOf(gpu);
+  return (
+    !gpu.allocator || !!outsideOf(gpu) || (split?.other ?? 0) >= LARGEST_CONTEXT
+  );
+}

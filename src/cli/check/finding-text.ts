@@ -61,7 +61,10 @@ function cacheText({ bytes, cache, room }: IPeak): string {
     return '';
   }
   const share = cache ? ` Of that peak, ${sizeText(cache)} was cache.` : '';
-  return `${share} Without cache, it needs at least ${sizeText(room.bytes)}.`;
+  const rest = room.mayHideCache
+    ? "Without the framework's cache, it took"
+    : 'Without cache, it needs at least';
+  return `${share} ${rest} ${sizeText(room.bytes)}.`;
 }
 
 /** A unit that was left out, or an excess that rounds to nothing, must not read "0 MB". */

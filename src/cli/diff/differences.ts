@@ -7,6 +7,7 @@ import {
   timeRatio
 } from '../../core/compare';
 import { currentCells } from '../notebook/faults';
+import { outsideOf, splitOf } from '../../core/gpu-split';
 import type {
   IMeasuredNotebook,
   INotebookCell
@@ -91,7 +92,7 @@ export function diffNotebooks(
             before: old,
             after: now,
             differences: compare(
-              onEqualTerms(old.record, now.record).map(amountsOf),
+              amountsOfPair(onEqualTerms(old.record, now.record)),
               onlyWhole ? undefined : failOver
             )
           }
@@ -106,14 +107,37 @@ export function isUnknown({ before, after }: IDifference): boolean {
   return before.value === null || after.value === null;
 }
 
-export function amountsOf(record: IRecord): Amounts {
+/** What a run needed outside its frameworks. Null if its record does not tell. */
+function outsideNeeded({ gpus }: IRecord): number | null {
+  const sizes = gpus.map(gpu =>
+    gpu.allocator ? (splitOf(gpu)?.otherNeeded ?? null) : 0
+  );
+  return sizes.every(size => size !== null)
+    ? sizes.reduce((sum, size) => sum + size, 0)
+    : null;
+}
+
+/** Memory outside the framework counts in both runs or in neither, or its threshold would pass for growth. */
+function amountsOfPair(pair: IRecord[]): Amounts[] {
+  const countsOutside =
+    pair.some(({ gpus }) => gpus.some(outsideOf)) &&
+    pair.every(record => outsideNeeded(record) !== null);
+  return pair.map(record => amountsOf(record, countsOutside));
+}
+
+export function amountsOf(
+  record: IRecord,
+  countsOutside = record.gpus.some(outsideOf)
+): Amounts {
   const summary = summaryOf(record);
+  const outside = countsOutside ? (outsideNeeded(record) ?? 0) : 0;
   const withoutRows = gpuTrouble(record) ? null : 0;
+  const needed = record.gpus.length ? summary.gpu_needed : withoutRows;
   return {
     cpu: { value: summary.cpu_needed, isBound: !summary.cpu_exact },
     gpu: {
-      value: record.gpus.length ? summary.gpu_needed : withoutRows,
-      isBound: summary.gpu_exact === false
+      value: needed === null ? null : needed + outside,
+      isBound: summary.gpu_exact === false || outside > 0
     },
     time: { value: record.seconds, isBound: false }
   };

@@ -1,7 +1,7 @@
 // The highest that memory went over many runs, on the CPU, on each card and on Dask's workers.
 import { NOISE } from '../../core/compare';
 import { rowsOf, WORKERS } from '../../core/figures';
-import { leastRoom, splitOf } from '../../core/gpu-split';
+import { leastRoom, mayHideCache, splitOf } from '../../core/gpu-split';
 import { PRINTED_GPU_NOTE } from './printed';
 import type { IReason, IRecord } from '../../core/record';
 import type { IMeasuredCell } from '../../core/table';
@@ -29,7 +29,7 @@ export interface IPeak {
   /** How much of `bytes` was a framework's cache, if that is known. */
   cache: number | null;
   /** On a card: the least room that the cells can run in, and the first cell that takes it. */
-  room: { bytes: number; position: number } | null;
+  room: { bytes: number; position: number; mayHideCache: boolean } | null;
   /** The cells whose peak is known, in the order in which they ran. */
   steps: IStep[];
   /** The cells whose peak is unknown. */
@@ -161,8 +161,12 @@ export function peaksOf(cells: IMeasuredCell[]): {
       // The watcher, which reports a death, cannot tell the cache from the rest.
       const room =
         row.gpu && record.status !== 'died' ? leastRoom(row.gpu) : null;
-      if (room !== null && room > (peak.room?.bytes ?? -1)) {
-        peak.room = { bytes: room, position };
+      if (row.gpu && room !== null && room > (peak.room?.bytes ?? -1)) {
+        peak.room = {
+          bytes: room,
+          position,
+          mayHideCache: mayHideCache(row.gpu)
+        };
       }
     }
     const reason = gpuTrouble(record);

@@ -85,8 +85,13 @@ function conclusionOf(
   }
   const where = ({ label }: IPeak) => (label === 'GPU' ? 'its GPU' : label);
   const cards = gpus.map(card =>
-    card.room
+    card.room && !card.room.mayHideCache
       ? `, and ${needText(card.room)} on ${where(card)} (cell ${card.room.position})`
+      : ''
+  );
+  const taken = gpus.map(card =>
+    card.room?.mayHideCache
+      ? ` On ${where(card)} it took ${needText(card.room)} (cell ${card.room.position}). Less may do, if another library or a child process kept a cache.`
       : ''
   );
   const held = gpus.map(card => {
@@ -99,7 +104,7 @@ function conclusionOf(
   });
   return (
     `For this notebook, a machine needs at least ${needText(cpu)} of free memory ` +
-    `(the peak, in cell ${cpu.position})${cards.join('')}.${held.join('')}` +
+    `(the peak, in cell ${cpu.position})${cards.join('')}.${taken.join('')}${held.join('')}` +
     (workers?.bytes
       ? ` The peaks of its Dask workers add up to ${needText(workers)} (cell ${workers.position}).`
       : '') +

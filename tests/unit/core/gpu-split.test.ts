@@ -1,15 +1,20 @@
 import { expect, it } from 'vitest';
 
+import { diffNotebooks } from '../../../src/cli/diff/differences';
 import { compareRuns } from '../../../src/core/compare';
 import { MB } from '../../../src/core/format';
-import { leastRoom, outsideOf } from '../../../src/core/gpu-split';
+import {
+  leastRoom,
+  mayHideCache,
+  outsideOf
+} from '../../../src/core/gpu-split';
 import { Pictures } from '../../../src/core/picture';
 import { Standings } from '../../../src/core/ranking';
 import type { IGpu } from '../../../src/core/record';
 import { summaryOf } from '../../../src/core/table';
 import { isBelow } from '../../../src/lab/model/threshold';
 import { record } from '../support/examples';
-import { cpu } from '../support/notebooks';
+import { cpu, measured, measuredCell } from '../support/notebooks';
 
 /** Start, end and peak, in MB. */
 type Readings = [number, number, number];
@@ -77,6 +82,7 @@ it.each<[string, IGpu, number, number | null]>([
 ])('tells the room and the outside use for %s', (_, card, room, outside) => {
   expect(leastRoom(card)).toBe(room * MB);
   expect(outsideOf(card)?.needed ?? null).toBe(outside && outside * MB);
+  expect(mayHideCache(card)).toBe(outside !== null);
 });
 
 it('blames no other library where the start is unknown, or a peak was sampled', () => {
@@ -107,6 +113,22 @@ it('counts another library for the ranking and the threshold', () => {
     true,
     false
   ]);
+});
+
+it('counts another library in a diff, on equal terms', () => {
+  const growth = (...cards: IGpu[]) => {
+    const [before, after] = cards.map(card =>
+      measured([measuredCell(1, { record: { gpus: [card] } })])
+    );
+    const [{ differences }] = diffNotebooks(before, after).compared;
+    return differences.find(({ figure }) => figure === 'gpu')?.growth;
+  };
+  const taking = (size: number) => beside([400, 400 + size, 400 + size]);
+  const old = taking(1000);
+  delete old.allocator!.reserved_start;
+  expect(growth(taking(1000), taking(3000))).toBe(200);
+  expect(growth(taking(62), taking(66))).toBeNull();
+  expect(growth(old, taking(1000))).toBeNull();
 });
 
 it('keeps a whole card apart from the kernel’s own', () => {

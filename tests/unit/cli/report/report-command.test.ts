@@ -29,7 +29,7 @@ const sample = write(
   ])
 );
 const CONCLUSION =
-  'For this notebook, a machine needs at least 2,100 MB ≈ 2.1 GB of free memory (the peak, in cell 2), and 300 MB on its GPU (cell 2). A whole run may need more.';
+  'For this notebook, a machine needs at least 2,100 MB ≈ 2.1 GB of free memory (the peak, in cell 2). On its GPU it took 300 MB (cell 2). Less may do, if another library or a child process kept a cache. A whole run may need more.';
 const RANKED_BY =
   'Ranked by the memory needed on the CPU and the GPUs together, then by time.';
 
