@@ -10,6 +10,7 @@ from ..record.types import AllocatorJson, DriverJson, GpuJson, HolderJson
 from .frameworks.allocators import UNUSED, Allocator, Counters, Identity
 from .meter import GpuMeter, GpuReading
 from .nvidia.driver import has_nvidia_driver
+from .nvidia.in_use import may_hold_unlisted_child
 from .nvidia.nvml import Card, CardReading
 from .other_makes import may_have_other_gpu
 from .tracks import AllocatorTrack, CardTrack, Series
@@ -158,7 +159,11 @@ class GpuTracker:
             if identity.name:
                 row.identity = identity
         used = [card for card in meter.cards_with_context() if card]
-        used += [track.card for track in self._cards.values() if track.is_listed]
+        used += [
+            track.card
+            for track in self._cards.values()
+            if track.is_listed or may_hold_unlisted_child(track.whole.peak, len(self._cards))
+        ]
         for card in used:
             if card.uuid not in rows:
                 numbering = meter.numbering()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...probe.gpu.nvidia.in_use import may_hold_unlisted_child
 from ...probe.gpu.nvidia.nvml import bare
 from ...probe.record.protocol import unread
 from ...probe.record.reasons import Reason, reason
@@ -93,7 +94,11 @@ class GpuTrack:
         # A row with no UUID may be any card, which would then be shown twice.
         if "" not in known:
             for uuid, use in cards.items():
-                if uuid not in known and (use.is_listed or use.number is not None):
+                if uuid not in known and (
+                    use.is_listed
+                    or use.number is not None
+                    or may_hold_unlisted_child(use.reading.used, len(cards))
+                ):
                     self._rows.append(_new_row(use, 0 if self._has_start else None))
                     self._rows[-1].add(seconds, use)
 

@@ -94,3 +94,12 @@ def test_without_a_figure_for_the_process_a_running_cell_has_the_whole_cards(
     )
     assert (sizes(row), row["driver"]["scope"]) == ([1300, 1700, 1700], "card")
     assert row["driver"]["reason"]["code"] == code
+
+
+def test_a_script_that_trains_in_a_container_has_the_whole_cards_figure(driver, card, request):
+    server = Server(env=driver.env, extensions={"support.container": True})
+    request.addfinalizer(server.close)
+    driver.list_foreign_pids()
+    page = server.start_kernel().front_end()
+    (row,) = live_rows(server, page, "child = start_child(900)", bool)
+    assert (sizes(row), row["driver"]["scope"]) == ([None, 900, 900], "card")

@@ -1,4 +1,6 @@
 /* Stands in for libcuda.so.1: which card has which number, and which have a context. */
+#include <sys/syscall.h>
+
 #include "state.h"
 
 enum { NOT_INITIALIZED = 3, NO_DEVICE = 100, INVALID_DEVICE };
@@ -46,6 +48,15 @@ static int show(const State *state, int device) {
   return 1;
 }
 
+/* The real one maps a device file and reserves gigabytes, which is how others see that it has started. */
+static void leave_marks(void) {
+#ifdef __linux__
+  int device = syscall(SYS_memfd_create, "/dev/nvidiactl", 0);
+  mmap(NULL, 2UL << 30, PROT_NONE, MAP_PRIVATE, device, 0);
+  close(device);
+#endif
+}
+
 int cuInit(unsigned flags) {
   LOAD(NONE);
   if (!is_started) {
@@ -55,6 +66,7 @@ int cuInit(unsigned flags) {
     for (int i = 0; !setting && i < count; i++) show(state, cards[i]);
     while (rest && show(state, find(state, strsep(&rest, ","), cards, count))) continue;
     free(copy);
+    leave_marks();
     is_started = 1;
   }
   return visible_count ? 0 : NO_DEVICE;

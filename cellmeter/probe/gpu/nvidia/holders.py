@@ -15,7 +15,7 @@ MAX_HOLDERS = 16
 HOST_NAMESPACE = "pid:[4026531836]"
 
 
-def _shares_ids_with_host() -> bool:
+def shares_ids_with_host() -> bool:
     platform: str = sys.platform
     try:
         return platform != "linux" or os.readlink(f"{process.PROC}/self/ns/pid") == HOST_NAMESPACE
@@ -30,7 +30,7 @@ def holders(
     children = descendants(os.getpid())
     if processes is None or (has_context and os.getpid() not in processes):
         return None
-    ids_are_ours = has_been_listed or _shares_ids_with_host()
+    ids_are_ours = has_been_listed or shares_ids_with_host()
     if children and not ids_are_ours:
         return None
     own = {os.getpid(), *children} if ids_are_ours else set()

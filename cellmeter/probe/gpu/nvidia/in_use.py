@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Optional
 
 from ...system import files, process
+from .holders import shares_ids_with_host
 from .nvml import Card, Nvml
 from .visible import visible_cards
 
 VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+SMALLEST_CONTEXT = 64 * 2**20
 Environ = Mapping[str, str]
 # What a process looked like, and its environment if it had started CUDA.
 Sighting = tuple[object, Optional[bytes]]
@@ -32,10 +34,15 @@ def cards_in_use(nvml: Nvml, uuids: Collection[str], environs: list[Environ]) ->
     return [card for card in cards if card.bare_uuid in uuids or card in seen]
 
 
+def may_hold_unlisted_child(used: int | None, cards_read: int) -> bool:
+    """In a container the driver lists a child under another id, so only a sole card is certain."""
+    return cards_read == 1 and (used or 0) >= SMALLEST_CONTEXT and not shares_ids_with_host()
+
+
 @functools.cache
 def _sign_of_cuda() -> bytes:
     """Loading the library is no use of it yet, but WSL has no device files to go by."""
-    return b"/dev/nvidia" if os.path.exists("/dev/nvidiactl") else b"/libcuda.so"
+    return b"/libcuda.so" if os.path.exists("/dev/dxg") else b"/dev/nvidia"
 
 
 def _read(pid: int, name: str) -> bytes:
@@ -68,7 +75,13 @@ class CudaUsers:
         status = _read(pid, "status")
         shape = process.field(status, b"VmLib:"), (process.field(status, b"VmSize:") or 0) >> 20
         has_started = shape != shape_before and _sign_of_cuda() in _read(pid, "maps")
-        return shape, _read(pid, "environ") if has_started else None
+        return shape, _read(pid, "environ") if has_started and not self._is_heir(pid) else None
+
+    def _is_heir(self, pid: int) -> bool:
+        """A fork, such as a loader's worker, has the kernel's mappings but cannot use its CUDA."""
+        kernel = self._kernel
+        is_fork = pid != kernel and _read(pid, "cmdline") == _read(kernel, "cmdline")
+        return is_fork and _sign_of_cuda() in _read(kernel, "maps")
 
 
 def _parsed(environ: bytes) -> Environ:

@@ -94,6 +94,22 @@ def test_a_child_that_turns_to_a_gpu_later_is_found(start, card):
     assert readings(only_row(metered.run("pool.apply(use_gpu, [500])"))["driver"]) == (0, 500, 500)
 
 
+def test_the_forks_of_a_kernel_that_has_started_cuda_are_no_users_of_it(start, driver):
+    _, idle = driver.add_card(), driver.add_card()
+    metered = start()
+    workers = "import multiprocessing; pool = multiprocessing.get_context('fork').Pool(1)"
+    metered.run(f"start_cuda(); {workers}; wait_for_sample()")
+    assert not driver.nvml_calls()
+    metered.run("use_gpu(500); wait_for_sample()")
+    assert not reads_of(driver, idle)
+
+
+def test_a_child_that_only_loads_cuda_is_no_user_of_it(start, driver, card):
+    workers = "import multiprocessing; pool = multiprocessing.get_context('fork').Pool(1)"
+    start().run(f"cuda_library(); {workers}; wait_for_sample()")
+    assert not driver.nvml_calls()
+
+
 def test_an_old_driver_counts_its_reserve_as_used(start, driver, card):
     driver.fail("nvmlDeviceGetMemoryInfo_v2", codes.FUNCTION_NOT_FOUND)
     assert only_row(start().run("use_gpu(500)"))["card_used"] == 600 * MB
@@ -172,6 +188,16 @@ def test_foreign_process_ids_leave_the_whole_cards_figure(start, driver, card):
     assert summary(row["driver"]) == ((None, 1500, 1500), "card", "foreign-pids")
     row = only_row(metered.run("use_gpu(700)"))
     assert summary(row["driver"]) == ((1500, 1700, 1700), "card", "foreign-pids")
+
+
+def test_in_a_container_a_childs_only_card_gets_a_row(start, driver, card):
+    driver.list_foreign_pids()
+    metered = start()
+    metered.execute("import support.container")
+    row = only_row(metered.run("child = start_child(900)"))
+    assert summary(row["driver"]) == ((None, 900, 900), "card", "foreign-pids")
+    assert readings(only_row(metered.run("child.communicate()"))["driver"]) == (900, 0, 900)
+    assert metered.run("pass")["gpus"] == []
 
 
 @pytest.mark.parametrize("kind", ["unavailable", "zero", "scrambled"])
