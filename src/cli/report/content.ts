@@ -3,7 +3,10 @@ import { basename } from 'node:path';
 
 import { duration, MB } from '../../core/format';
 import { REMARKABLE } from '../../core/gpu-split';
-import type { IRecordedCell } from '../notebook/measured-notebook';
+import type {
+  INotebookCell,
+  IRecordedCell
+} from '../notebook/measured-notebook';
 import { type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
 import type { IMachine } from '../notebook/run-info';
@@ -15,11 +18,14 @@ import {
   printedNotes,
   sizeText
 } from '../output/wording';
+import { type INotebookLines, linesIn } from './lines';
 
-export interface IReport {
+export interface IReport extends INotebookLines {
   title: string;
   /** In the notebook's order. */
   cells: IRecordedCell[];
+  /** Also those that were not measured. */
+  codeCells: INotebookCell[];
   /** How many cells, how long, with which seed, and where. */
   facts: string[];
   /** What the figures leave out. */
@@ -39,6 +45,8 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
   return {
     title: basename(path),
     cells,
+    codeCells: notebook.cells,
+    ...linesIn(notebook),
     facts: [
       runText(cells),
       ...(run?.machine ? [machineText(run.machine)] : [])

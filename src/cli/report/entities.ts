@@ -7,3 +7,7 @@ export function withEntities(text: string, markup: RegExp): string {
     character => `&#${character.charCodeAt(0)};`
   );
 }
+
+export function htmlText(text: string): string {
+  return withEntities(text, /[&<>"']/g);
+}

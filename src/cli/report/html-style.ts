@@ -2,12 +2,12 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --paper: #fff; --ink: #1f2328; --faint: #59636e; --rule: #d8dee4; --panel: #f4f6f8;
-  --total: #1976d2; --peak: #a8cbee; --bad: #c62828; --doubt: #8a5d00;
+  --total: #1976d2; --peak: #a8cbee; --bad: #c62828; --doubt: #8a5d00; --tint: #e2eefa;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --paper: #14171a; --ink: #e6e9ec; --faint: #9aa4ae; --rule: #30363d; --panel: #1d2227;
-    --total: #4a9fe8; --peak: #2a5174; --bad: #ff8a80; --doubt: #e3b341;
+    --total: #4a9fe8; --peak: #2a5174; --bad: #ff8a80; --doubt: #e3b341; --tint: #1d3145;
   }
 }
 body {
@@ -50,11 +50,27 @@ td.code {
   font: 0.85rem ui-monospace, monospace;
   background: linear-gradient(var(--total) 0 0) left bottom / var(--share) 3px no-repeat;
 }
-tr.red { color: var(--bad); }
-tr.yellow, .notes { color: var(--doubt); }
+.red { color: var(--bad); }
+.yellow, .notes { color: var(--doubt); }
 .notes { margin: 1rem 0 0; padding-left: 1.2rem; }
 .conclusion {
   margin-top: 1.5rem; padding: 0.75rem 1rem; border-left: 3px solid var(--total);
   background: var(--panel); font-weight: 600;
 }
+a { color: inherit; text-decoration-color: var(--faint); }
+td a:not(:hover) { text-decoration: none; }
+section { margin-top: 1.1rem; scroll-margin: 1rem; }
+section header { display: flex; flex-wrap: wrap; gap: 0 1.25rem; margin-bottom: 0.25rem; font-size: 0.85rem; color: var(--faint); }
+h3 { margin: 0; font-size: inherit; }
+h3, section header b:not([class]) { color: var(--ink); }
+.source { padding: 0.4rem 0; border-radius: 4px; background: var(--panel); counter-reset: line; }
+.source > div { display: grid; grid-template-columns: 3.25rem minmax(0, 1fr) min(20rem, 34%); scroll-margin: 30vh; }
+.source > div::before { padding-right: 0.9rem; color: var(--faint); text-align: right; counter-increment: line; content: counter(line); }
+.source > div::before, .source code { font: 0.85rem/1.35rem ui-monospace, monospace; }
+.source code { padding-right: 0.75rem; white-space: pre-wrap; tab-size: 4; }
+.marked { background: var(--tint); print-color-adjust: exact; }
+.marked:target { outline: 1px solid var(--total); }
+.marked aside { padding: 0 0.6rem; border-left: 3px solid var(--total); font-size: 0.85rem; line-height: 1.35rem; user-select: none; }
+.marked.last { border-bottom: 2px solid var(--panel); }
+.marked small { display: inline-block; color: var(--faint); font-size: inherit; }
 `;

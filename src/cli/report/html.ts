@@ -2,6 +2,7 @@
 import type { IRecordedCell } from '../notebook/measured-notebook';
 import { type IPicture, Pictures } from '../../core/picture';
 import { firstLine } from '../../core/table';
+import type { IGrid } from '../output/grid';
 import {
   neededInAll,
   ranked,
@@ -10,8 +11,10 @@ import {
 } from '../output/ranking-grid';
 import { sizeText } from '../output/wording';
 import type { IReport } from './content';
-import { withEntities } from './entities';
+import { htmlText } from './entities';
+import { link, listing } from './html-source';
 import { STYLE } from './html-style';
+import { leadsGrid } from './lines';
 
 const KEYS = {
   total: 'Used Total',
@@ -20,31 +23,27 @@ const KEYS = {
   death: 'the kernel died'
 };
 
-function escaped(text: string): string {
-  return withEntities(text, /[&<>"']/g);
-}
-
 export function htmlReport(report: IReport): string {
   const { title, cells, facts, notes, conclusion } = report;
-  const items = notes.map(note => `<li>${escaped(note)}</li>`).join('');
+  const items = notes.map(note => `<li>${htmlText(note)}</li>`).join('');
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${escaped(title)}: what its cells cost</title>
+<title>${htmlText(title)}: what its cells cost</title>
 <style>${STYLE}</style>
 </head>
 <body>
 <header>
-<h1>${escaped(title)}</h1>
-${facts.map(fact => `<p>${escaped(fact)}</p>`).join('\n')}
+<h1>${htmlText(title)}</h1>
+${facts.map(fact => `<p>${htmlText(fact)}</p>`).join('\n')}
 </header>
 <main>
-${cells.length ? `${pictures(cells)}\n${ranking(cells)}` : ''}
+<p class="conclusion">${htmlText(conclusion)}</p>
 ${items && `<ul class="notes">${items}</ul>`}
-<p class="conclusion">${escaped(conclusion)}</p>
+${cells.length ? [pictures(cells), ranking(cells), leadingLines(report), listing(report)].join('\n') : ''}
 </main>
 </body>
 </html>
@@ -74,14 +73,14 @@ function figure(
   const tooltips = columns.map(({ run, peak }, at) => {
     const { position, source } = run;
     const text = `Cell ${position}, peak ${sizeText(peak)}: ${firstLine(source)}`;
-    return `<rect x="${at}" width="1" height="100%"><title>${escaped(text)}</title></rect>`;
+    return `<rect x="${at}" width="1" height="100%"><title>${htmlText(text)}</title></rect>`;
   });
   const outlines = Object.entries(paths)
     .filter(([, outline]) => outline)
     .map(([kind, outline]) => `<path class="${kind}" d="${outline}"/>`);
   return `<figure>
-<figcaption><span>${escaped(highest)}</span><span>${limit === null ? '' : `limit ${sizeText(limit)}${offScale}`}</span></figcaption>
-<svg viewBox="${picture.viewBox}" preserveAspectRatio="none" role="img" aria-label="${escaped(highest)}">${outlines.join('')}${tooltips.join('')}</svg>
+<figcaption><span>${htmlText(highest)}</span><span>${limit === null ? '' : `limit ${sizeText(limit)}${offScale}`}</span></figcaption>
+<svg viewBox="${picture.viewBox}" preserveAspectRatio="none" role="img" aria-label="${htmlText(highest)}">${outlines.join('')}${tooltips.join('')}</svg>
 <div class="axis">${axis(runs)}</div>
 </figure>`;
 }
@@ -99,29 +98,49 @@ function axis(runs: IRecordedCell[]): string {
 
 function ranking(cells: IRecordedCell[]): string {
   const order = ranked(cells);
-  const { columns, rows } = rankingGrid(order);
   const most = Math.max(neededInAll(order[0]), 1);
+  const rows = order.map(cell => ({
+    share: Math.round((Math.max(neededInAll(cell), 0) / most) * 100),
+    linked: (html: string) => link(html, cell.position)
+  }));
+  return `<h2>Cells by the memory they needed</h2>
+${table(rankingGrid(order), rows)}
+<p class="legend">${rankedByText(cells)} Sizes are MB. Needed is the most that a cell took at one time, Consumed what it kept, and Peaked what it took on top for a while. A peak is all that the kernel held at the cell's worst moment. ≥ is a lower bound, and – unknown.</p>`;
+}
+
+function leadingLines({ leads }: IReport): string {
+  const rows = leads.map(({ written, line }) => ({
+    share: 0,
+    linked: (html: string) => link(html, written.position, line.first)
+  }));
+  return leads.length
+    ? `<h2>The line that took most in each cell</h2>\n${table(leadsGrid(leads), rows)}`
+    : '';
+}
+
+/** Each row's source gets a bar of `share` percent, and a link into the listing. */
+function table(
+  { columns, rows }: IGrid,
+  extras: { share: number; linked: (html: string) => string }[]
+): string {
   // Beside the cell's number, the source stays in view in a narrow window.
   const sourceSecond = (tags: string[]) =>
     [tags[0], tags.at(-1), ...tags.slice(1, -1)].join('');
   const body = rows.map(({ fields, colour }, row) => {
-    const share = Math.round(
-      (Math.max(neededInAll(order[row]), 0) / most) * 100
-    );
-    const data = fields.map(
-      (text, at) => `<td class="${columns[at].kind}">${escaped(text)}</td>`
-    );
+    const { share, linked } = extras[row];
+    const data = fields.map(htmlText).map((html, at) => {
+      const { kind } = columns[at];
+      return `<td class="${kind}">${kind === 'code' ? linked(html) : html}</td>`;
+    });
     return `<tr${colour ? ` class="${colour}"` : ''} style="--share:${share}%">${sourceSecond(data)}</tr>`;
   });
   const head = columns.map(
     ({ title, kind }) => `<th class="${kind}" scope="col">${title}</th>`
   );
-  return `<h2>Cells by the memory they needed</h2>
-<div class="scroll"><table>
+  return `<div class="scroll"><table>
 <thead><tr>${sourceSecond(head)}</tr></thead>
 <tbody>
 ${body.join('\n')}
 </tbody>
-</table></div>
-<p class="legend">${rankedByText(cells)} Sizes are MB. Consumed is what a cell kept, Peaked what it took on top for a while, and Needed both together. A peak is all that the kernel held at the cell's worst moment. ≥ is a lower bound, and – unknown.</p>`;
+</table></div>`;
 }

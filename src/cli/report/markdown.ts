@@ -3,6 +3,7 @@ import { ranked, rankedByText, rankingGrid } from '../output/ranking-grid';
 import { plainText } from '../output/terminal';
 import type { IReport } from './content';
 import { withEntities } from './entities';
+import { leadsGrid } from './lines';
 
 /** Entities, because renderers disagree on what a backslash protects. */
 function escaped(text: string): string {
@@ -35,13 +36,14 @@ function table({ columns, rows }: IGrid): string {
 }
 
 export function markdownReport(report: IReport): string {
-  const { title, cells, facts, notes, conclusion } = report;
+  const { title, cells, leads, facts, notes, conclusion } = report;
   const blocks = [
     `## ${escaped(title)}`,
     escaped(facts.join(' ')),
     ...(cells.length
       ? [table(rankingGrid(ranked(cells))), rankedByText(cells)]
       : []),
+    leads.length ? table(leadsGrid(leads)) : '',
     notes.map(note => `- ${escaped(note)}`).join('\n'),
     `**${escaped(conclusion)}**`
   ];

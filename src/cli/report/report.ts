@@ -2,10 +2,12 @@ import { readMeasured } from '../notebook/measured-file';
 import { printResult, printWarning, writeResult } from '../output/messages';
 import { rankingTable } from '../output/ranking-table';
 import { coloursFor, plainText } from '../output/terminal';
+import { terminalTable } from '../output/terminal-table';
 import { type IReport, reportOf } from './content';
 import { csvReport, jsonReport } from './data';
 import type { Format } from './formats';
 import { htmlReport } from './html';
+import { leadsGrid } from './lines';
 import { markdownReport } from './markdown';
 
 export function report(path: string, format: Format): void {
@@ -24,10 +26,12 @@ export function report(path: string, format: Format): void {
   }
 }
 
-function printTable({ cells, facts, notes, conclusion }: IReport): void {
+function printTable(report: IReport): void {
+  const { cells, leads, facts, notes, conclusion } = report;
   const { bold, yellow } = coloursFor(process.stdout);
   printResult([
     ...(cells.length ? [rankingTable(cells), ''] : []),
+    ...(leads.length ? [terminalTable(leadsGrid(leads)), ''] : []),
     ...facts.map(plainText),
     ...notes.map(note => yellow(plainText(note))),
     bold(plainText(conclusion))

@@ -55,6 +55,14 @@ describe('diffNotebooks', () => {
       .compared[0].differences.filter(({ growth }) => growth !== null)
       .map(({ figure, growth, isOver }) => [figure, growth, isOver]);
 
+  it('counts a rise only against a baseline that has one', () => {
+    const rising = (size: number) => ({
+      cpu: { ...cpu(100), rise: size * MB }
+    });
+    expect(changes({ cpu: cpu(100) }, rising(400), 10)).toEqual([]);
+    expect(changes(rising(200), rising(400), 10)).toEqual([['cpu', 100, true]]);
+  });
+
   it.each<[string, Fields, Fields]>([
     ['a few MB', { cpu: cpu(1) }, { cpu: cpu(15) }],
     ['a small share of memory', { cpu: cpu(1000) }, { cpu: cpu(1090) }],

@@ -4,8 +4,10 @@ import { describe, expect, inject, it } from 'vitest';
 
 import { program, root } from '../../../../scripts/lib/paths.mjs';
 import { MB } from '../../../../src/core/format';
+import { sourceHash } from '../../../../src/core/hash';
 import { COLUMNS } from '../../../../src/core/table';
 import { cellmeter } from '../../support/command';
+import { line } from '../../support/examples';
 import {
   card,
   cpu,
@@ -80,7 +82,7 @@ describe('cellmeter report', () => {
     const { stdout: page } = report(sample, 'html');
     expect(page.match(/<svg /g)).toHaveLength(2);
     expect(page).toContain(CONCLUSION);
-    expect(page).not.toMatch(/<script|<link|src=|href=|url\(|@import/);
+    expect(page).not.toMatch(/<script|<link|src=|href=(?!"#)|url\(|@import/);
   });
 
   it('reports a notebook with no cells, and refuses one that was never measured', () => {
@@ -108,14 +110,86 @@ describe('cellmeter report', () => {
   );
 });
 
+/** The fields by which an entry of `lines` names the cell of this count. */
+const writtenIn = (count: number, source: string) => ({
+  cell_id: `c${count}`,
+  execution_count: count,
+  source_hash: sourceHash(source)
+});
+
+describe('the lines of a report', () => {
+  const DEFINING = 'def load():\n\trows = read()\n\n\treturn rows';
+  const TRAINING = '\nx = 1\nfor batch in data:\n    step(batch)';
+  const cells = (edited = '') => [
+    measuredCell(1, {
+      source: DEFINING,
+      fields: { source: DEFINING + edited }
+    }),
+    measuredCell(2, {
+      source: 'df = load()',
+      record: {
+        cpu: cpu(600),
+        lines: [line({ ...writtenIn(1, DEFINING), first: 2, cpu: 593 })]
+      }
+    }),
+    measuredCell(3, {
+      source: TRAINING,
+      fields: { source: TRAINING + edited },
+      record: {
+        seconds: 12,
+        gpus: [card(0, 1)],
+        lines: [
+          line({ ...writtenIn(3, TRAINING), first: 3, last: 4, seconds: 11.5 })
+        ]
+      }
+    }),
+    plainCell('never_ran()')
+  ];
+  const file = write(notebook(cells()));
+
+  it('names each leading line, in the cell in which it is written', () => {
+    expect(report(file).stdout).toContain(
+      [
+        'Cell  Leading line                    Took  Source',
+        '   2  line 2 of cell 1              593 MB  rows = read()',
+        '   3  lines 3–4         11.5 s on the host  for batch in data: ↵ step(batch)'
+      ].join('\n')
+    );
+    expect(report(file, 'markdown').stdout).toContain(
+      '| 2 | line 2 of cell 1 | 593 MB | `rows = read()` |'
+    );
+  });
+
+  it('lists all the source in the page, with the figures beside their lines', () => {
+    const page = report(file, 'html').stdout;
+    const code = [...page.matchAll(/<code>(.*?)\n?<\/code>/g)];
+    expect(code.map(([, text]) => text).join('\n')).toBe(
+      [DEFINING, 'df = load()', TRAINING, 'never_ran()'].join('\n')
+    );
+    expect(page).toMatch(/rows = read\(\)<\/code><aside><p><b>593 MB.*cell 2/);
+    expect(page).toMatch(/data:<\/code><aside><p><b>11.5 s on the host/);
+    const targets = [...page.matchAll(/href="#(.*?)"/g)].map(([, id]) => id);
+    expect(targets).toContain('cell-1-line-2');
+    expect(targets.filter(id => !page.includes(` id="${id}"`))).toEqual([]);
+  });
+
+  it.each(['table', 'html'])('names no edited line in %s', format => {
+    const { stdout } = report(write(notebook(cells('\nmore()'))), format);
+    expect(stdout).toContain('out of date');
+    expect(stdout).not.toMatch(/Leading line|593|11\.5/);
+  });
+});
+
 describe('text from a notebook', () => {
   const HOSTILE = '=1|`<img src=x>`\x1b[2J\x9b\u202e"';
+  const source = `${HOSTILE}\n</code></section>${HOSTILE}`;
+  const lines = [line({ ...writtenIn(1, source), first: 2, seconds: 1 })];
   const file = write(
     notebook(
       [
         measuredCell(1, {
-          source: HOSTILE,
-          record: { status: 'error', error: HOSTILE }
+          source,
+          record: { status: 'error', error: HOSTILE, lines }
         })
       ],
       { machine: { ...MACHINE, cpu: `${HOSTILE}\nforged` } }
