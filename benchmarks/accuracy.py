@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 
+import hungriest
 from common import positive
 from sides import Launcher, Side
 from support.cells import CPU_CELLS, CPU_SET_UP
@@ -52,7 +53,15 @@ CELLS = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernels", type=positive, default=3, help="kernels a tool (default 3)")
-    count = parser.parse_args().kernels
+    parser.add_argument("--only", choices=["figures", "lines"], help="one of the two parts")
+    args = parser.parse_args()
+    if args.only != "lines":
+        compare_figures(args.kernels)
+    if args.only != "figures":
+        hungriest.compare(args.kernels)
+
+
+def compare_figures(count):
     right = Counter()
     for tool in TOOLS * count:
         with Launcher() as launcher:

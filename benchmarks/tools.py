@@ -28,8 +28,11 @@ class Bare:
 class CellMeter:
     name = "cellmeter"
 
+    def __init__(self, **options):
+        self._settings = {"notebook": "bench", "options": options, "catch_up": True}
+
     def start(self, kernel):
-        self._ask(kernel, {"op": "configure", "notebook": "bench", "options": {}, "catch_up": True})
+        self._ask(kernel, {"op": "configure", **self._settings})
 
     def stop(self, kernel):
         self._ask(kernel, {"op": "leave"})

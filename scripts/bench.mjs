@@ -4,6 +4,7 @@ import { buildCommand, ensureBundle } from './lib/bundle.mjs';
 import {
   ensureCudaEnvironment,
   ensureKernelEnvironments,
+  ensureNewestEnvironment,
   ensurePeerEnvironment
 } from './lib/environments.mjs';
 import { program } from './lib/paths.mjs';
@@ -24,7 +25,10 @@ const AGAINST_PEERS = {
   overhead: python('overhead'),
   large: python('large'),
   ready: python('ready'),
-  accuracy: python('accuracy'),
+  accuracy(args) {
+    ensureNewestEnvironment('bare');
+    python('accuracy')(args);
+  },
   page: inPage('page')
 };
 
@@ -38,6 +42,11 @@ const OTHERS = {
   gpu(args) {
     ensureCudaEnvironment();
     python('gpu')(args);
+  },
+  lines(args) {
+    ensureKernelEnvironments();
+    ensureNewestEnvironment('newest-torch');
+    python('lines')(args);
   },
   variables: python('variables'),
   overview: inPage('overview'),

@@ -77,11 +77,16 @@ export function ensureMainEnvironment() {
   );
 }
 
-/** Prepares the kernels of tests/integrations, in .venvs. */
-export function ensureKernelEnvironments() {
-  ensureEnvironment(inRoot('.venvs/bare'), 'requirements/bare.txt', {
+/** Prepares a kernel on the newest Python, in .venvs. */
+export function ensureNewestEnvironment(name) {
+  ensureEnvironment(inRoot('.venvs', name), `requirements/${name}.txt`, {
     find: findNewestPython
   });
+}
+
+/** Prepares the kernels of tests/integrations, in .venvs. */
+export function ensureKernelEnvironments() {
+  ensureNewestEnvironment('bare');
   ensureEnvironment(inRoot('.venvs/oldest'), 'requirements/oldest.txt', {
     find: findOldestPython
   });
