@@ -59,10 +59,21 @@ const LAYERS = [
     ],
     never: ['lab', 'index', 'tokens']
   }),
-  layer('lab', { packages: PAGE_PACKAGES, never: ['cli', 'index'] }),
+  layer('lab', {
+    packages: [...PAGE_PACKAGES, '@codemirror.(state|view)'],
+    never: ['cli', 'index']
+  }),
   layer('lab/model', {
     packages: PAGE_PACKAGES,
-    never: ['cli', 'index', 'controls', 'overview', 'strip', 'notebooks']
+    never: [
+      'cli',
+      'index',
+      'controls',
+      'lines.(content|marks|wording)',
+      'overview',
+      'strip',
+      'notebooks'
+    ]
   }),
   {
     ...layer('index.ts', { packages: PAGE_PACKAGES, never: ['cli'] }),

@@ -52,6 +52,40 @@ export class Notebook {
     return new Strip(this.cell(index));
   }
 
+  /** The marks in a cell's editor, each as its line's text and then its own. */
+  marks(index: number): Promise<string[]> {
+    return this.cell(index)
+      .locator('.jp-CellMeterMark')
+      .evaluateAll(marks =>
+        marks.map(
+          mark =>
+            `${mark.closest('.cm-line')!.textContent.trim()} | ${mark.dataset.text}`
+        )
+      );
+  }
+
+  async expectMarks(index: number, marks: (string | RegExp)[]): Promise<void> {
+    await expect
+      .poll(() => this.marks(index))
+      .toEqual(
+        marks.map(mark =>
+          typeof mark === 'string' ? mark : expect.stringMatching(mark)
+        )
+      );
+  }
+
+  /** The active cell's position, and the text that is selected in its editor. */
+  selection(): Promise<[number, string]> {
+    return this.panel.evaluate(({ content }) => {
+      const editor = content.activeCell!.editor!;
+      const { start, end } = editor.getSelection();
+      const text = editor.model.sharedModel
+        .getSource()
+        .slice(editor.getOffsetAt(start), editor.getOffsetAt(end));
+      return [content.activeCellIndex, text] as [number, string];
+    });
+  }
+
   get strips(): Locator {
     return this.node.locator('.jp-CellMeterStrip');
   }

@@ -35,6 +35,9 @@ export const gpu = (fields: object = {}) => ({
 
 const SOURCE = 'train()';
 
+const hashOf = (source: string) =>
+  zlib.crc32(source.trim()).toString(16).padStart(8, '0');
+
 let runs = 0;
 
 export const record = (fields: object = {}) => ({
@@ -42,7 +45,7 @@ export const record = (fields: object = {}) => ({
   kernel: 'an-earlier-kernel',
   run: ++runs,
   cell_id: null,
-  source_hash: zlib.crc32(SOURCE).toString(16).padStart(8, '0'),
+  source_hash: hashOf(SOURCE),
   started: 1_700_000_000,
   seed: null,
   seed_mode: null,
@@ -69,4 +72,37 @@ export function savedCell(fields: object = {}) {
   const id = randomUUID();
   const saved = record({ cell_id: id, ...fields });
   return { id, ...cellWithMetadata({ version: 1, record: saved }) };
+}
+
+/** A cell that has run, and in which a record may name lines. */
+export function writtenCell(source: string, count: number) {
+  const cell = { id: randomUUID(), source, execution_count: count };
+  const place = {
+    cell_id: cell.id,
+    source_hash: hashOf(source),
+    execution_count: count
+  };
+  return {
+    cell,
+    /** An entry for one of its lines, which needed this many MB. */
+    line: (first: number, needed: number, fields: object = {}) => ({
+      ...place,
+      first,
+      last: first,
+      needed: needed * MB,
+      consumed: 0,
+      gpu_needed: null,
+      gpu_consumed: null,
+      seconds: 0.02,
+      exact: true,
+      ...fields
+    }),
+    /** The cell, with a record of its own. */
+    saved: (fields: object) => ({
+      ...cell,
+      metadata: {
+        cellmeter: { version: 1, record: record({ ...place, ...fields }) }
+      }
+    })
+  };
 }

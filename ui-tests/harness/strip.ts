@@ -10,6 +10,8 @@ export class Strip {
   readonly line: Locator;
   readonly time: Locator;
   readonly tags: Locator;
+  readonly leadingLine: Locator;
+  readonly change: Locator;
   readonly detailsButton: Locator;
   readonly details: Locator;
 
@@ -18,6 +20,8 @@ export class Strip {
     this.line = this.node.locator('.jp-CellMeterStrip-line');
     this.time = this.node.locator('.jp-CellMeterStrip-time');
     this.tags = this.node.locator('.jp-CellMeterStrip-tag');
+    this.leadingLine = this.node.locator('.jp-CellMeterStrip-leadingLine');
+    this.change = this.node.locator('.jp-CellMeterStrip-change');
     this.detailsButton = this.node.getByRole('button', { name: 'Details' });
     this.details = cell.locator('.jp-CellMeterDetails');
   }

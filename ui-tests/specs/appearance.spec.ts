@@ -1,11 +1,17 @@
 import type { Locator } from '@playwright/test';
 import { expect, test } from '../harness';
-import { gpu, savedCell } from '../harness/records';
+import { gpu, writtenCell } from '../harness/records';
 
 const THEMES = '@jupyterlab/apputils-extension:themes';
 
+const { line, saved } = writtenCell(`a = 1\n${'long_name = '.repeat(9)}2`, 1);
+
 const crowdedCell = () =>
-  savedCell({
+  saved({
+    lines: [
+      line(2, 256, { gpu_needed: 2 ** 30, gpu_consumed: 0 }),
+      line(1, 20)
+    ],
     gpus: [gpu(), gpu({ index: 1, uuid: 'GPU-1' })],
     seed: 4294967295,
     seed_mode: 'same',

@@ -152,10 +152,10 @@ test('a strip shows a change beyond noise, and its details list the runs', async
   await expect(strip.details.getByText(/CPU needed (19|20)\d MB/)).toHaveCount(
     2
   );
-  await expect(strip.node).not.toContainText('MB peak');
+  await expect(strip.node).not.toContainText('MB needed');
   await notebook.setSource(0, keep(50));
   await notebook.run(0);
-  await expect(strip.node).toContainText(/−1[45]\d MB peak/);
+  await expect(strip.node).toContainText(/−1[45]\d MB needed/);
 });
 
 test('on request it lists what holds memory, and reclaims', async ({ lab }) => {

@@ -15,6 +15,7 @@ import { RunHistory } from './run-history';
 import { removeSavedRecord, restoreRecords, saveRecord } from './saved-records';
 import { SessionMeter } from './session-meter';
 import { SharedCells } from './shared-cells';
+import { WrittenLines } from './written-lines';
 
 class MeasuredCell implements IMeasuredCell {
   constructor(
@@ -36,6 +37,7 @@ export class NotebookMeter implements IDisposable {
     this.context = context;
     this.preferences = options.preferences;
     this.cells = new CodeCells(context.model);
+    this.lines = new WrittenLines(this.cells, this.runs);
     this.options = new NotebookOptions(options);
     this.session = new SessionMeter({
       options: this.options,
@@ -58,6 +60,7 @@ export class NotebookMeter implements IDisposable {
   readonly cells: CodeCells;
   readonly context: NotebookMeter.IOptions['context'];
   readonly history = new RunHistory();
+  readonly lines: WrittenLines;
   readonly options: NotebookOptions;
   readonly preferences: Preferences;
   readonly runs = new CellRuns();
@@ -97,6 +100,7 @@ export class NotebookMeter implements IDisposable {
     this.session.dispose();
     this.options.dispose();
     Signal.clearData(this.cells);
+    Signal.clearData(this.lines);
     // JupyterLab keeps a closed notebook in memory, and this meter with it.
     this.history.dispose();
     this.runs.dispose();
@@ -143,16 +147,19 @@ export class NotebookMeter implements IDisposable {
   private _onRunChanged(_: unknown, change: RunChange): void {
     const findCell = this.cells.matcher();
     if (change.type === 'queued') {
+      this.lines.noteRequest(change.request, change.cellId);
       this.runs.open(change.cellId, change.request, null);
     } else if (change.type === 'running') {
       const { request, progress } = change;
       const cellId =
         this.runs.cellOf(request) ?? findCell(progress.start, change);
       if (cellId !== undefined) {
+        this.lines.noteRequest(request, cellId);
         this.runs.open(cellId, request, progress);
       }
       this.latest = progress.sample ?? this._latest;
     } else if (change.type === 'closed') {
+      this.lines.noteClosed(change.request);
       this.runs.close(change.request);
     } else {
       for (const run of change.runs) {
@@ -177,6 +184,7 @@ export class NotebookMeter implements IDisposable {
     amends: boolean
   ): void {
     const { record, request } = run;
+    this.lines.noteRecord(request, record);
     this.history.add(cellId ?? null, record, request);
     if (cellId === undefined || run.dismissed) {
       return;

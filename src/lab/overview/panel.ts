@@ -1,5 +1,5 @@
 import { PathExt } from '@jupyterlab/coreutils';
-import { type INotebookTracker, NotebookActions } from '@jupyterlab/notebook';
+import type { INotebookTracker } from '@jupyterlab/notebook';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { Throttler } from '@lumino/polling';
 import { Signal } from '@lumino/signaling';
@@ -14,6 +14,7 @@ import type { Notebooks } from '../notebooks';
 import { reclaim } from '../controls/reclaim';
 import type { IPastRun } from '../model/run-history';
 import { countText } from '../amounts';
+import { revealCell } from '../reveal';
 import { renderCards } from './cards';
 import { Chart } from './chart';
 import { download } from './export';
@@ -213,32 +214,13 @@ export class CellMeterOverview extends Widget {
     const { shell, tracker } = this._options;
     const panel = tracker.currentWidget;
     const model = this._meter?.cells.byId.get(cellId ?? '');
-    const index =
-      panel?.content.widgets.findIndex(cell => cell.model === model) ?? -1;
-    if (!panel || index < 0) {
+    if (!panel || !model) {
       return;
     }
-    const notebook = panel.content;
     if (!panel.isVisible) {
       shell.activateById(panel.id);
     }
-    const cell = notebook.widgets[index];
-    NotebookActions.expandParent(cell, notebook);
-    notebook.deselectAll();
-    notebook.activeCellIndex = index;
-    const scroll = () => {
-      if (notebook.activeCell === cell) {
-        // A later jump rejects it.
-        notebook
-          .scrollToItem(notebook.activeCellIndex, 'center')
-          .catch(() => undefined);
-      }
-    };
-    scroll();
-    // JupyterLab 4.0 cannot scroll to a cell that it has yet to draw.
-    if (cell.isPlaceholder()) {
-      void cell.ready.then(() => requestAnimationFrame(scroll));
-    }
+    void revealCell(panel.content, model);
   }
 
   private _cards: Inquiry<ReturnType<typeof readCards>>;

@@ -25,15 +25,15 @@ export function renderChange(
     `${bytes < 0 ? '−' : '+'}${megabytes(Math.abs(bytes))}`;
   const times = (ratio: number) => ratio.toFixed(ratio < 10 ? 1 : 0);
   const parts = [
-    cpu !== null && trans.__('%1 MB peak', signed(cpu)),
-    gpu !== null && trans.__('%1 MB GPU peak', signed(gpu)),
+    cpu !== null && trans.__('%1 MB needed', signed(cpu)),
+    gpu !== null && trans.__('%1 MB needed on GPU', signed(gpu)),
     timeRatio !== null &&
       (timeRatio < 1
         ? trans.__('%1× faster', times(1 / timeRatio))
         : trans.__('%1× slower', times(timeRatio)))
   ].filter(Boolean);
   const title = trans.__(
-    'Against this cell’s previous run. The peak is counted from where the cell began, so other cells do not move it.'
+    'Against this cell’s previous run. Needed is the most that memory rose during the cell, so what other cells hold does not move it.'
   );
   return parts.length
     ? h.span({ className: 'jp-CellMeterStrip-change', title }, parts.join(', '))

@@ -3,6 +3,7 @@ import type { ICellModel } from '@jupyterlab/cells';
 import { sourceHash } from '../../core/hash';
 import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
+import { type IListedLine, listedLines } from '../lines/content';
 import { hasThreshold, isBelow, isNearLimit } from '../model/threshold';
 import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
@@ -22,6 +23,7 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       record: IRecord;
       /** The cell's last few runs, this one among them. */
       runs: readonly IPastRun[];
+      lines: IListedLine[];
       isEarlier: boolean;
       isNearLimit: boolean;
       watcherReason: IReason | null;
@@ -81,6 +83,7 @@ export function stripContent(
     state: 'done',
     record: last.record,
     runs: meter.history.ofCell(cell.id),
+    lines: listedLines(meter, cell, last.record),
     isEarlier: meter.isEarlier(last),
     isNearLimit: isNearLimit(thresholds, last.record),
     watcherReason: meter.session.meter?.watcherReason ?? null,

@@ -8,6 +8,8 @@ import { reasonText } from '../../core/reasons';
 import type { ICpu, IGpu, IMemory, IRecord } from '../../core/record';
 import type { StripContent } from './content';
 import { countText, sizeText } from '../amounts';
+import { renderLineTable } from './lines';
+import type { IStripActions } from './notices';
 import { seedText, startTime } from './tags';
 import {
   type Fact,
@@ -20,13 +22,18 @@ import { workersFacts } from './workers';
 
 /** Every reading of a run, and how it was taken. */
 export function renderDetails(
-  { record, runs, watcherReason }: Extract<StripContent, { state: 'done' }>,
+  content: Extract<StripContent, { state: 'done' }>,
+  actions: IStripActions,
   trans: TranslationBundle
 ): VirtualElement {
+  const { lines, record, runs, watcherReason } = content;
   const [cpuRow, ...otherRows] = rowsOf(record);
   const { workers } = record;
   return h.div(
     { className: 'jp-CellMeterDetails' },
+    lines.length
+      ? titled(trans.__('Lines'), renderLineTable(content, actions, trans))
+      : null,
     section(trans.__('Run'), [
       ...runFacts(record, trans),
       [trans.__('Watcher'), watcherReason && reasonText(watcherReason, trans)]
@@ -76,12 +83,19 @@ function pastRunFact(record: IRecord, trans: TranslationBundle): Fact {
 }
 
 function section(title: string, facts: Fact[]): VirtualElement {
-  return h.div(
-    { className: 'jp-CellMeterDetails-section' },
-    h.div({ className: 'jp-CellMeterDetails-title' }, title),
+  return titled(
+    title,
     h.dl(
       facts.flatMap(([term, text]) => (text ? [h.dt(term), h.dd(text)] : []))
     )
+  );
+}
+
+function titled(title: string, body: VirtualElement): VirtualElement {
+  return h.div(
+    { className: 'jp-CellMeterDetails-section' },
+    h.div({ className: 'jp-CellMeterDetails-title' }, title),
+    body
   );
 }
 

@@ -1,14 +1,16 @@
+import type { ICellModel } from '@jupyterlab/cells';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
-import type { IRecord } from '../../core/record';
+import type { IPlace, IRecord } from '../../core/record';
 import type { StripContent } from './content';
 import { outOfMemoryText, outsideText } from './gpu-notices';
 
 /** What the buttons on a strip do. */
 export interface IStripActions {
+  goToLines: (cell: ICellModel, place: IPlace) => void;
   reclaim: () => void;
   makePeaksExact: () => void;
 }

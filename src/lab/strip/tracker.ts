@@ -9,20 +9,26 @@ import { DrawQueue } from './draw-queue';
 import { makePeaksExact } from '../controls/choices';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { reclaim } from '../controls/reclaim';
+import { markedLines } from '../lines/content';
+import { showMarks } from '../lines/marks';
+import { revealLines } from '../reveal';
 import { CellMeterStrip } from './widget';
-import { stripContent } from './content';
+import { type StripContent, stripContent } from './content';
 import type { IStripActions } from './notices';
 
 interface ISlot {
   cell: Cell;
+  hasMarks: boolean;
   isReady: boolean;
   strip: CellMeterStrip | null;
 }
 
-/** Keeps a strip under those cells of one notebook view that have something to show. */
+/** Keeps a strip, and marks on lines, for those cells of one notebook view that have something to show. */
 export class StripTracker implements IDisposable {
   constructor(options: StripTracker.IOptions) {
     this._actions = {
+      goToLines: (cell, place) =>
+        void revealLines(options.panel.content, cell, place),
       reclaim: () => void reclaim(options.meter, options.trans),
       makePeaksExact: () => void makePeaksExact(options.meter, options.trans)
     };
@@ -31,6 +37,7 @@ export class StripTracker implements IDisposable {
     this._trans = options.trans;
     this._meter.changed.connect(this._refreshAll, this);
     this._meter.runs.changed.connect((_, id) => this._refresh(id), this);
+    this._meter.lines.changed.connect((_, id) => this._refresh(id), this);
     this._meter.cells.added.connect(this._scanSoon, this);
     this._panel.disposed.connect(this.dispose, this);
     this._scanSoon();
@@ -84,7 +91,7 @@ export class StripTracker implements IDisposable {
 
   private _track(cell: Cell): void {
     const { id, sharedModel } = cell.model;
-    const slot: ISlot = { cell, isReady: false, strip: null };
+    const slot: ISlot = { cell, hasMarks: false, isReady: false, strip: null };
     this._slots.set(id, slot);
     // A cell that is off screen may stay a placeholder for good.
     void cell.ready.then(() => {
@@ -94,6 +101,7 @@ export class StripTracker implements IDisposable {
       slot.isReady = true;
       const onChanged = (_: unknown, change: { sourceChange?: unknown }) => {
         if (change.sourceChange) {
+          this._meter.lines.noteEdit(id);
           this._refresh(id);
         }
       };
@@ -111,8 +119,15 @@ export class StripTracker implements IDisposable {
 
   private _refresh(id: string): void {
     const slot = this._slots.get(id);
-    const { runs } = this._meter;
-    if (slot?.isReady && (slot.strip || runs.last(id) || runs.pending(id))) {
+    const { lines, runs } = this._meter;
+    if (
+      slot?.isReady &&
+      (slot.strip ||
+        slot.hasMarks ||
+        runs.last(id) ||
+        runs.pending(id) ||
+        lines.callersOf(id).length)
+    ) {
       this._queue.request(slot.cell.node, () => this._draw(slot));
     }
   }
@@ -122,6 +137,7 @@ export class StripTracker implements IDisposable {
       return;
     }
     const content = stripContent(this._meter, slot.cell.model);
+    this._drawMarks(slot, content);
     if (!content) {
       slot.strip?.dispose();
       slot.strip = null;
@@ -139,6 +155,25 @@ export class StripTracker implements IDisposable {
       );
       layout.insertWidget(input + 1, slot.strip);
     }
+  }
+
+  /** A run has marks for as long as it has a strip in the full layout. */
+  private _drawMarks(slot: ISlot, own: StripContent | null): void {
+    const { model } = slot.cell;
+    const runs = [model, ...this._meter.lines.callersOf(model.id)].flatMap(
+      ranIn => {
+        const content =
+          ranIn === model ? own : stripContent(this._meter, ranIn);
+        return content?.state === 'done' && content.layout === 'full'
+          ? { ranIn, record: content.record }
+          : [];
+      }
+    );
+    const lines = markedLines(this._meter, model, runs);
+    if (lines.length || slot.hasMarks) {
+      showMarks(slot.cell, lines, this._trans);
+    }
+    slot.hasMarks = lines.length > 0;
   }
 
   private _actions: IStripActions;

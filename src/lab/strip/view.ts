@@ -7,6 +7,7 @@ import { leastRoom, splitOf } from '../../core/gpu-split';
 import type { StripContent } from './content';
 import { renderCurve } from './curve';
 import { renderDetails } from './details';
+import { renderLeadingLine } from './lines';
 import { type IStripActions, renderNotices } from './notices';
 import { renderTags } from './tags';
 import { labelText, peakText, rowHints, wholeCardMark } from '../wording';
@@ -43,6 +44,9 @@ export function renderStrip(
       render(content, view),
       h.div(
         { className: 'jp-CellMeterStrip-tags' },
+        content.state === 'done'
+          ? renderLeadingLine(content, view.actions, trans)
+          : null,
         renderTags(content, trans)
       ),
       h.button({
@@ -54,7 +58,7 @@ export function renderStrip(
       })
     ),
     renderNotices(content, view.actions, trans),
-    isOpen ? renderDetails(content, trans) : null
+    isOpen ? renderDetails(content, view.actions, trans) : null
   );
 }
 

@@ -1,0 +1,88 @@
+// What the strip and the editor say of a run's lines.
+import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
+
+import {
+  type INotableLine,
+  isOwn,
+  leadingLine,
+  type LineFigure,
+  linesOf,
+  notableLines
+} from '../../core/lines';
+import type { ILine, IRecord } from '../../core/record';
+import type { NotebookMeter } from '../model/notebook-meter';
+
+export interface IListedLine {
+  line: ILine;
+  /** Where it is written, and its first line there. Null if that cell was edited or is gone. */
+  written: { cell: ICodeCellModel; text: string } | null;
+  /** For a line of another cell, the number in that cell's prompt. */
+  otherPrompt: string | null;
+  /** The figure for which the strip names this line, if it does. */
+  leadsIn: LineFigure | null;
+}
+
+export interface IMarkedLine extends INotableLine {
+  record: IRecord;
+}
+
+/** Every entry of a cell's run, unless the only one says nothing new. */
+export function listedLines(
+  meter: NotebookMeter,
+  ranIn: ICellModel,
+  record: IRecord
+): IListedLine[] {
+  const lines = record.lines ?? [];
+  const source = ranIn.sharedModel.getSource();
+  if (lines.length < 2 && !notableLines(record, source).length) {
+    return [];
+  }
+  const leading = leadingLine(record, source);
+  return lines.map(line => {
+    const cell = meter.lines.cellWith(line, record, ranIn.id);
+    const count = cell?.executionCount ?? line.execution_count;
+    return {
+      line,
+      written: cell && {
+        cell,
+        text: linesOf(cell.sharedModel.getSource())[line.first - 1].trim()
+      },
+      otherPrompt: isOwn(line, record) ? null : `[${count ?? ' '}]`,
+      leadsIn: leading?.line === line ? leading.figure : null
+    };
+  });
+}
+
+/**
+ * The lines of `cell` that matter in these runs, which are its own and its callers'.
+ * Where two runs name the same line, the later one counts.
+ */
+export function markedLines(
+  meter: NotebookMeter,
+  cell: ICellModel,
+  runs: { ranIn: ICellModel; record: IRecord }[]
+): IMarkedLine[] {
+  const marked = new Map<number, IMarkedLine>();
+  const newestFirst = [...runs].sort(
+    (a, b) => b.record.started - a.record.started
+  );
+  for (const { ranIn, record } of newestFirst) {
+    for (const notable of notableLines(record, ranIn.sharedModel.getSource())) {
+      const { first, last } = notable.line;
+      const isTaken = [...marked.values()].some(
+        other =>
+          other.line.first === first ||
+          (other.record !== record &&
+            other.line.first <= last &&
+            first <= other.line.last)
+      );
+      if (
+        !isTaken &&
+        meter.lines.cellWith(notable.line, record, ranIn.id) === cell
+      ) {
+        marked.set(first, { ...notable, record });
+      }
+    }
+  }
+  return [...marked.values()];
+}

@@ -1,0 +1,116 @@
+import type { ICodeCellModel } from '@jupyterlab/cells';
+import { type ISignal, Signal } from '@lumino/signaling';
+
+import { cellOf, isOwn, isWrittenIn, linesOf } from '../../core/lines';
+import type { IPlace, IRecord } from '../../core/record';
+import type { CellRuns } from './cell-runs';
+import type { CodeCells } from './code-cells';
+
+/**
+ * Finds the lines that records name in the notebook as it is now. A caller is a cell whose
+ * last run names lines of another cell, its host, in which a function is written.
+ */
+export class WrittenLines {
+  constructor(
+    private _cells: CodeCells,
+    private _runs: CellRuns
+  ) {
+    _runs.changed.connect((_, id) => this._link(id), this);
+    _cells.added.connect(() => {
+      [...this._hosts.keys()].forEach(id => this._link(id));
+    }, this);
+  }
+
+  /** Emitted with the id of a caller or a host, when the other has changed. */
+  get changed(): ISignal<this, string> {
+    return this._changed;
+  }
+
+  /** The cell that has these lines of the run of cell `ranIn`, unless it was edited since. */
+  cellWith(
+    place: IPlace,
+    record: IRecord,
+    ranIn: string
+  ): ICodeCellModel | null {
+    const id = isOwn(place, record) ? ranIn : this._hostOf(place);
+    const cell = this._cells.byId.get(id ?? '');
+    const source = cell?.sharedModel.getSource() ?? '';
+    const top = this._topOfRun.get(countKey(record, place)) ?? 0;
+    return cell && isWrittenIn(place, source) && blanksOnTop(source) === top
+      ? cell
+      : null;
+  }
+
+  callersOf(hostId: string): ICodeCellModel[] {
+    return [...this._hosts]
+      .filter(([, hosts]) => hosts.has(hostId))
+      .flatMap(([id]) => this._cells.byId.get(id) ?? []);
+  }
+
+  noteEdit(cellId: string): void {
+    this.callersOf(cellId).forEach(({ id }) => this._changed.emit(id));
+  }
+
+  noteRequest(request: string, cellId: string): void {
+    const cell = this._cells.byId.get(cellId);
+    if (cell && !this._topOfRequest.has(request)) {
+      const source = cell.sharedModel.getSource();
+      this._topOfRequest.set(request, blanksOnTop(source));
+    }
+  }
+
+  noteRecord(request: string | null, record: IRecord): void {
+    const top = this._topOfRequest.get(request ?? '');
+    if (top) {
+      this._topOfRun.set(countKey(record, record), top);
+    }
+  }
+
+  noteClosed(request: string): void {
+    this._topOfRequest.delete(request);
+  }
+
+  private _hostOf(place: IPlace): string | null {
+    const { byId } = this._cells;
+    if (place.cell_id !== null && byId.has(place.cell_id)) {
+      return place.cell_id;
+    }
+    const cells = Array.from(byId, ([id, { sharedModel }]) => ({
+      id,
+      source: sharedModel.getSource()
+    }));
+    return cellOf(place, cells)?.id ?? null;
+  }
+
+  private _link(callerId: string): void {
+    const record = this._runs.last(callerId)?.record;
+    const before = this._hosts.get(callerId) ?? [];
+    const elsewhere = record?.lines?.filter(line => !isOwn(line, record)) ?? [];
+    const hosts = new Set(elsewhere.flatMap(line => this._hostOf(line) ?? []));
+    if (elsewhere.length) {
+      this._hosts.set(callerId, hosts);
+      this._changed.emit(callerId);
+    } else {
+      this._hosts.delete(callerId);
+    }
+    new Set([...before, ...hosts]).forEach(id => this._changed.emit(id));
+  }
+
+  private _changed = new Signal<this, string>(this);
+  private _hosts = new Map<string, Set<string>>();
+  // Blank lines on top move the line numbers and leave the hash as it is, so they are
+  // counted when a cell is sent. A run that this page did not see is taken to have had none.
+  private _topOfRequest = new Map<string, number>();
+  private _topOfRun = new Map<string, number>();
+}
+
+function countKey(
+  { kernel }: IRecord,
+  { execution_count: count }: IPlace | IRecord
+): string {
+  return `${kernel}/${count}`;
+}
+
+function blanksOnTop(source: string): number {
+  return linesOf(source).findIndex(text => text.trim());
+}

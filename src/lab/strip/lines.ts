@@ -1,0 +1,125 @@
+// The leading line beside a strip's figures, and all of the lines in its details.
+import type { TranslationBundle } from '@jupyterlab/translation';
+import { h, type VirtualElement } from '@lumino/virtualdom';
+
+import { UNKNOWN } from '../../core/format';
+import { isHostTime, lineAmount, type LineFigure } from '../../core/lines';
+import type { ILine, IRecord } from '../../core/record';
+import { sizeText } from '../amounts';
+import type { IListedLine } from '../lines/content';
+import { figureHint, figureText, placeText } from '../lines/wording';
+import type { IStripActions } from './notices';
+
+interface ILinesOfRun {
+  record: IRecord;
+  lines: IListedLine[];
+}
+
+/** "line 5: 593 MB", for as long as that is still the line. */
+export function renderLeadingLine(
+  { record, lines }: ILinesOfRun,
+  actions: IStripActions,
+  trans: TranslationBundle
+): VirtualElement | null {
+  const leading = lines.find(({ leadsIn }) => leadsIn);
+  if (!leading?.leadsIn || !leading.written) {
+    return null;
+  }
+  const { line, leadsIn, written } = leading;
+  return h.button(
+    {
+      className: 'jp-CellMeterStrip-link jp-CellMeterStrip-leadingLine',
+      title: `${written.text}\n${figureHint(line, leadsIn, record, trans)}`,
+      onclick: () => actions.goToLines(written.cell, line)
+    },
+    trans.__(
+      '%1: %2',
+      whereText(leading, trans),
+      figureText(line, leadsIn, record, trans)
+    )
+  );
+}
+
+export function renderLineTable(
+  { record, lines }: ILinesOfRun,
+  actions: IStripActions,
+  trans: TranslationBundle
+): VirtualElement {
+  const cell = (text: string, title = '') =>
+    h.td(
+      {
+        title:
+          text === UNKNOWN ? trans.__('Not measured for this line.') : title
+      },
+      text
+    );
+  const figure = (name: LineFigure) => (line: ILine) =>
+    cell(lineAmount(line, name), figureHint(line, name, record, trans));
+  const kept = (name: 'consumed' | 'gpu_consumed') => (line: ILine) =>
+    cell(sizeText(line[name], trans));
+  const columns: [string, (line: ILine) => VirtualElement][] = [
+    [trans.__('Needed'), figure('cpu')],
+    [trans.__('Consumed'), kept('consumed')]
+  ];
+  if (lines.some(({ line }) => line.gpu_needed !== null)) {
+    columns.push(
+      [trans.__('GPU needed'), figure('gpu')],
+      [trans.__('GPU consumed'), kept('gpu_consumed')]
+    );
+  }
+  columns.push([
+    isHostTime(record) ? trans.__('Host time') : trans.__('Time'),
+    figure('time')
+  ]);
+  const heading = (scope: 'col' | 'row', child: h.Child) =>
+    h.th({ scope } as object, child);
+  const renderRow = (listed: IListedLine) => {
+    const { line, written } = listed;
+    const where = whereText(listed, trans);
+    return h.tr(
+      heading(
+        'row',
+        written
+          ? h.button(
+              {
+                className: 'jp-CellMeterStrip-link',
+                onclick: () => actions.goToLines(written.cell, line)
+              },
+              where
+            )
+          : where
+      ),
+      columns.map(([, render]) => render(line)),
+      h.td(
+        {
+          className: 'jp-CellMeterDetails-code',
+          title:
+            written?.text ??
+            trans.__('Its cell may have changed since this run.')
+        },
+        written
+          ? h.code(written.text, line.last > line.first ? ' …' : '')
+          : UNKNOWN
+      )
+    );
+  };
+  const titles = [
+    trans.__('Where'),
+    ...columns.map(([title]) => title),
+    trans.__('Code')
+  ];
+  return h.table(
+    { className: 'jp-CellMeterDetails-lines' },
+    h.thead(h.tr(titles.map(title => heading('col', title)))),
+    h.tbody(lines.map(renderRow))
+  );
+}
+
+/** "line 5", or "line 5 of [2]" in another cell. */
+function whereText(
+  { line, otherPrompt }: IListedLine,
+  trans: TranslationBundle
+): string {
+  const place = placeText(line, trans);
+  return otherPrompt ? trans.__('%1 of %2', place, otherPrompt) : place;
+}
