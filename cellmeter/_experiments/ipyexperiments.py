@@ -9,6 +9,7 @@ import traceback
 from typing import Any, NamedTuple, TypeVar
 
 from .._probe_client import call
+from ..probe.gpu.nvidia.nvml import Nvml
 from ..probe.options import MAX_SEED, OptionValues
 from ..probe.record.text import write
 from ..probe.record.units import megabytes
@@ -16,6 +17,7 @@ from .cell_logger import CellLogger
 from .scope import UNREACHABLE, Balance, Owner, Scope, report
 
 Self = TypeVar("Self", bound="IPyExperimentsCPU")
+_nvml = Nvml()  # opened only once a card is in use
 
 
 class IPyExperimentMemory(NamedTuple):
@@ -46,6 +48,11 @@ def _checked_seed(value: Any) -> int:
     if not 0 <= seed <= MAX_SEED:
         raise ValueError(f"cl_set_seed must be a whole number up to {MAX_SEED}, not {value!r}.")
     return int(seed)
+
+
+def _free_on(uuid: str | None) -> int | None:
+    """Less than the capacity without what is used, since the driver keeps some for itself."""
+    return next((_nvml.read(card).free for card in _nvml.cards() if card.uuid == uuid), None)
 
 
 def _is_resetting() -> bool:
@@ -143,9 +150,7 @@ class IPyExperimentsCPU(Owner):
         cpu = State(now["cpu"]["end"], now["available"], now["cpu"]["limit"])
         for gpu in now["gpus"]:
             if self._gpu_index is not None and gpu["index"] == self._gpu_index:
-                total, taken = gpu["capacity"], gpu["card_used"]
-                free = None if None in (total, taken) else total - taken
-                return cpu, State(gpu["driver"]["end"], free, total)
+                return cpu, State(gpu["driver"]["end"], _free_on(gpu["uuid"]), gpu["capacity"])
         return cpu, State()
 
     def _state_text(self) -> str:
