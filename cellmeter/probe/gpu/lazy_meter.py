@@ -85,9 +85,9 @@ class LazyGpuTracker:
             if self._started() and self._lazy.meter:
                 self._lazy.meter.listen()
 
-    def sample(self) -> None:
-        if tracker := self._started():
-            tracker.sample()
+    def sample(self) -> float | None:
+        tracker = self._started()
+        return tracker.sample() if tracker else None
 
     def first_figures(self) -> list[GpuJson]:
         return self._tracker.first_figures() if self._tracker else []

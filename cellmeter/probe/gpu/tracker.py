@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from ..record.reasons import Reason, describe, reason
 from ..record.types import AllocatorJson, DriverJson, GpuJson, HolderJson
+from ..system.clocks import thread_time
 from .frameworks.allocators import UNUSED, Allocator, Counters, Identity
 from .meter import GpuMeter, GpuReading
 from .nvidia.driver import has_nvidia_driver
@@ -95,8 +96,11 @@ class GpuTracker:
         if any(before):
             self._track_of(allocator, index).note_reset(before)
 
-    def sample(self) -> None:
+    def sample(self) -> float | None:
+        """The time of opening the driver, which is slow but done once, and so earns no pause."""
+        was_open, began = self._meter.nvml.is_open, thread_time()
         self._read(is_sample=True)
+        return thread_time() - began if self._meter.nvml.is_open and not was_open else None
 
     def _read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> None:
         known = [track.card for track in self._cards.values()]

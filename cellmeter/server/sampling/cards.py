@@ -38,6 +38,10 @@ class Cards:
         self._readings: dict[str, tuple[float, CardReading]] = {}
 
     @property
+    def is_open(self) -> bool:
+        return self._nvml.is_open
+
+    @property
     def count(self) -> int:
         return len(self._nvml.cards())
 
@@ -69,6 +73,10 @@ class KernelCards:
         self._users = CudaUsers(pid)
         # Read once more, so that a card that was given up shows as empty.
         self._held: list[str] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self._cards.is_open
 
     def read(self, *, fresh: bool) -> dict[str, CardUse] | None:
         """By their bare UUIDs."""

@@ -89,8 +89,13 @@ class KernelReader:
     def read_cards_if_due(self) -> dict[str, CardUse] | None:
         if not self._gpu_pace.is_due:
             return None
+        was_open = self._cards.is_open
         with self._gpu_pace.spending(GPU_SECONDS):
-            return self._cards.read(fresh=False) or None
+            cards = self._cards.read(fresh=False)
+        if self._cards.is_open and not was_open:
+            # Opening the driver is slow, and paying for that would stop the readings for minutes.
+            self._gpu_pace.charge(0, GPU_SECONDS)
+        return cards or None
 
     def _note_kills(self, now: float) -> None:
         if now - self._grouped_at >= REREAD_SECONDS:

@@ -103,3 +103,12 @@ def test_a_script_that_trains_in_a_container_has_the_whole_cards_figure(driver, 
     page = server.start_kernel().front_end()
     (row,) = live_rows(server, page, "child = start_child(900)", bool)
     assert (sizes(row), row["driver"]["scope"]) == ([None, 900, 900], "card")
+
+
+def test_a_driver_that_is_slow_to_open_does_not_stop_the_readings(driver, card, request):
+    server = Server(env=driver.env, extensions={"support.slow_driver": True})
+    request.addfinalizer(server.close)
+    page = server.start_kernel().front_end()
+    live_rows(server, page, "use_gpu(300)", bool)
+    (row,) = live_rows(server, page, "use_gpu(700)", lambda rows: rows and sizes(rows[0])[1] == 700)
+    assert sizes(row) == [300, 700, 700]

@@ -109,6 +109,10 @@ class Nvml:
         self._retry_at = 0.0
         self._has_v3_process_list = self._has_v2_memory = True
 
+    @property
+    def is_open(self) -> bool:
+        return self._pid == os.getpid()
+
     def load_binding(self) -> Reason | None:
         """Opens nothing yet. Says why it failed, if it did."""
         if not has_nvidia_driver():
@@ -124,7 +128,7 @@ class Nvml:
 
         The first call opens the driver, which wakes a card that sleeps.
         """
-        if self._pid != os.getpid() and time.monotonic() >= self._retry_at:
+        if not self.is_open and time.monotonic() >= self._retry_at:
             self._cards = []
             self.failure = self._connect()
             if self.failure is None:

@@ -402,3 +402,10 @@ def test_cupys_pool_is_freed_only_on_the_cards_in_use(start_kernel, driver, card
     lab.run("use_gpu(cupy_model.CONTEXT + 256, 1)")
     assert lab.call("reclaim", steps=["gpu-cache"])["steps"][0]["gpu"] == 256 * MB
     assert places(lab.run("pass").record) == [(1, second)]
+
+
+def test_a_driver_that_is_slow_to_open_does_not_stop_the_samples(start, card):
+    metered = start()
+    metered.execute("import support.slow_driver")
+    code = "use_gpu(500); wait_for_sample(); use_gpu(900); wait_for_sample(); use_gpu(500)"
+    assert readings(only_row(metered.run(code))["driver"]) == (0, 500, 900)
