@@ -22,6 +22,7 @@ __all__ = [
     "history",
     "last",
     "load_ipython_extension",
+    "measure",
     "pick_gpu",
     "reclaim",
     "unload_ipython_extension",
@@ -37,6 +38,7 @@ _LAZY = {
     "gpus": "._picking.gpus",
     "history": "._records",
     "last": "._records",
+    "measure": "._measure",
     "pick_gpu": "._picking.pick",
     "reclaim": "._reclaim",
 }
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from ._dataframe import dataframe
     from ._experiments.experiment import experiment
     from ._experiments.ipyexperiments import IPyExperimentsCPU, IPyExperimentsPytorch
+    from ._measure import measure
     from ._picking.best_device import best_device
     from ._picking.gpus import gpus
     from ._picking.pick import pick_gpu

@@ -11,7 +11,7 @@ from .probe.record.figures import Figures, cpu_figures, gpu_figures
 from .probe.record.lines import line_amount, line_name
 from .probe.record.protocol import Status
 from .probe.record.split import split_of
-from .probe.record.types import CpuJson, LineJson, RecordJson, WorkersJson
+from .probe.record.types import CpuJson, GpuJson, LineJson, RecordJson, WorkersJson
 from .probe.record.units import duration, megabytes
 
 
@@ -124,7 +124,7 @@ def _sizes(figures: Figures) -> dict[str, Any]:
     return {name: getattr(figures, name) for name in names}
 
 
-def _memory(memory: CpuJson | WorkersJson) -> Memory:
+def memory_from_json(memory: CpuJson | WorkersJson) -> Memory:
     return Memory(**_sizes(cpu_figures(memory)), limit=memory["limit"])
 
 
@@ -148,8 +148,8 @@ def _line(line: LineJson, *, has_gpu: bool) -> Line:
     )
 
 
-def from_json(record: RecordJson) -> Record:
-    gpus = [
+def gpus_from_json(rows: list[GpuJson]) -> list[GpuMemory]:
+    return [
         GpuMemory(
             **_sizes(gpu_figures(gpu)),
             **split_of(gpu)._asdict(),
@@ -160,20 +160,24 @@ def from_json(record: RecordJson) -> Record:
             _scope=gpu["driver"]["scope"],
             _peak_is_exact=gpu["driver"]["exact"],
         )
-        for gpu in record["gpus"]
+        for gpu in rows
     ]
+
+
+def from_json(record: RecordJson) -> Record:
+    gpus = gpus_from_json(record["gpus"])
     workers = record.get("workers")
     return Record(
         status=record["status"],
         seconds=record["seconds"],
-        cpu=_memory(record["cpu"]),
+        cpu=memory_from_json(record["cpu"]),
         gpus=gpus,
         id=record["cell_id"],
         execution_count=record["execution_count"],
         started=datetime.fromtimestamp(record["started"], timezone.utc),
         cpu_seconds=record["cpu_seconds"],
         seed=record["seed"],
-        workers=_memory(workers) if workers else None,
+        workers=memory_from_json(workers) if workers else None,
         lines=[_line(line, has_gpu=bool(gpus)) for line in record.get("lines", [])],
     )
 

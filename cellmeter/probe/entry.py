@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from .options import OptionError, Options
 from .record.protocol import Json
@@ -15,6 +15,9 @@ from .runs.history import History
 from .runs.hooks import Hooks
 from .runs.meter import Meter
 from .runs.recorder import Recorder
+
+if TYPE_CHECKING:
+    from .runs.block import Block
 
 PROTOCOL = 1
 
@@ -53,13 +56,14 @@ class Probe:
         self._channel = Channel(shell)
         self._options = Options()
         self._history = History()
-        self._recorder = Recorder(self._channel, self._options, self._history)
+        self._recorder = Recorder(shell, self._channel, self._options, self._history)
         # Clients that have gone, whose options stay until the server has run their cells.
         self._leaving: set[str] = set()
         self._announcements = Announcements(self._options.draws_strips, self._leaving)
         self._hooks = Hooks(
             shell, self._channel, self._recorder, self._announcements, self._let_leave
         )
+        self._blocks: dict[str, Block] = {}
         self._operations: dict[str, Callable[[Json], Json]] = {
             "hello": lambda _: {},
             "configure": self._configure,
@@ -74,6 +78,7 @@ class Probe:
             "status": self._status,
             "last": self._last,
             "now": self._now,
+            "block": self._block,
             "reclaim": self._reclaim,
             "start_logger": self._start_logger,
             "stop_logger": self._stop_logger,
@@ -116,6 +121,7 @@ class Probe:
     def _part_from_kernel(self) -> None:
         """A fork's readers are its parent's, their locks may be taken, and it has no clients."""
         self._recorder.meter, self._channel = Meter(), Channel(None)
+        self._blocks.clear()
         self._pid = os.getpid()
 
     def _configure(self, request: Json) -> Json:
@@ -172,6 +178,17 @@ class Probe:
         now = self._recorder.meter.snapshot()
         own_use = (now["cpu"]["end"] or 0) - (now["cpu"]["mapped"] or 0)
         return {**now, "available": available(cgroups(), own_use)}
+
+    def _block(self, request: Json) -> Json:
+        """Begins the block of that name, or ends it if it has begun."""
+        from .runs.block import Block
+
+        name = _kept(request, "name")
+        if name in self._blocks:
+            return {"measured": self._blocks.pop(name).finish()}
+        options = self._options.resolve(self._channel.current_request().client)
+        self._blocks[name] = Block(self._recorder.meter, options)
+        return {}
 
     def _reclaim(self, request: Json) -> Json:
         from .memory.reclaim import STEPS, reclaim

@@ -17,7 +17,7 @@ from typing import Any
 # clocks under whatever name it finds them. The last two call `os`, and must get our copy.
 RELOADED = (os.name, "time", "genericpath", os.path.__name__)
 COPIED = (
-    "_signal _thread bisect collections contextlib ctypes errno functools gc inspect itertools "
+    "_signal _thread ast bisect collections contextlib ctypes errno functools gc inspect itertools "
     "json math mmap operator random re resource threading traceback weakref zlib"
 )
 

@@ -120,6 +120,14 @@ def read_start_message(data: Any) -> StartMessage:
     )
 
 
+def read_peaks_slot(slot: Any) -> dict[int, int]:
+    try:
+        peaks = Fields(slot, "The slot")
+        return {int(run): peaks.whole(run, required=True) for run in peaks.values}
+    except ValueError:
+        return {}
+
+
 def read_cards_slot(slot: Any, pid: int) -> tuple[dict[str, int], dict[str, str]] | None:
     """The CUDA number of each card with a context, and CUDA's variables, if that process told."""
     try:

@@ -155,3 +155,21 @@ def test_a_pytorch_that_is_not_as_expected_is_left_alone(start_torch, card, surp
     assert (allocator["exact"], allocator["reason"]["code"]) == (False, "peak-unshared")
     assert not metered.evaluate(WRAPPED)
     assert metered.evaluate("torch.cuda.max_memory_allocated()") == 1024 * MB
+
+
+def test_lines_and_blocks_have_exact_peaks_of_their_own(start_torch_kernel, card):
+    lab = start_torch_kernel().front_end()
+    lab.run(f"{GPU_SET_UP}\nimport cellmeter; len([g() for _ in range(8)]); kept = g()")
+    code = """del kept
+len([g(), g(), g()])
+kept = g()
+with cellmeter.measure() as m: len([g(), g()])"""
+    record = lab.run(code).record
+    lines = sorted(record["lines"], key=lambda line: line["first"])
+    sizes = [(line["gpu_needed"] / MB, line["gpu_consumed"] / MB) for line in lines]
+    assert sizes == [(0, -256), (768, 0), (256, 256), (512, 0)]
+    assert all(line["gpu_exact"] for line in lines)
+    assert allocated(record) == ((256, 256, 768), True)
+    assert only_row(record)["allocator"]["rise"] == 768 * MB
+    assert lab.evaluate("m.gpus[0].needed, m.gpus[0].exact") == (512 * MB, True)
+    assert lab.evaluate("torch.cuda.max_memory_allocated()") == 2048 * MB

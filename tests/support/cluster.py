@@ -10,7 +10,7 @@ from .server import wait_for
 SET_BUDGET = """
 import importlib
 _package = type(get_ipython()._cellmeter_probe).__module__.rpartition(".")[0]
-_watch = importlib.import_module(_package + ".workers.watch")
+_watch = importlib.import_module(_package + ".dask.tracker")
 _watch.REAL = getattr(_watch, "REAL", _watch.BUDGET_SECONDS)
 _watch.BUDGET_SECONDS = {} or _watch.REAL
 """

@@ -13,10 +13,10 @@ PREFIX = "_cellmeter_dask_"
 PICKLE_PROTOCOL = 4
 # What the scheduler and the workers run, with all that it imports, by folder.
 MODULES = {
-    "record": "protocol reasons types units",
+    "record": "course protocol reasons types units",
     "system": "clocks descendants family files limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
-    "cpu": "meter sampler",
+    "cpu": "meter sampler tracker",
     "dask": "place relay shipment summary unpack worker",
 }
 

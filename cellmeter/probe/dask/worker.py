@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from time import time
 from typing import Any, Callable
 
-from ..cpu.meter import CpuMeter, CpuTracker
+from ..cpu.meter import CpuMeter
 from ..cpu.sampler import Sampler
+from ..cpu.tracker import CpuTracker
 from .place import place
 from .shipment import PREFIX
 from .summary import Answer

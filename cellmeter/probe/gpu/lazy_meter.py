@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from ..imports import ImportHook
+from ..record.course import Stretch
 from ..record.reasons import Reason, describe, reason
 from ..record.types import GpuJson
 from ..system.slate import Slate
@@ -88,6 +89,10 @@ class LazyGpuTracker:
     def sample(self) -> float | None:
         tracker = self._started()
         return tracker.sample() if tracker else None
+
+    def turn(self) -> Stretch | None:
+        tracker = None if self._failure else self._started()
+        return tracker.turn(may_reset=self._resets != "none") if tracker else None
 
     def first_figures(self) -> list[GpuJson]:
         return self._tracker.first_figures() if self._tracker else []

@@ -72,6 +72,11 @@ class GpuMeter:
             return self.read()
         self.listen()
         reading = self.read()
+        self.reset_peaks(reading, resets)
+        return reading
+
+    def reset_peaks(self, reading: GpuReading, resets: Resets) -> None:
+        """Lowers the counters in the reading too."""
         for allocator, devices in reading.allocators.items():
             for index, counters in devices.items():
                 lowered = counters.after_reset()
@@ -82,7 +87,6 @@ class GpuMeter:
                     elif lowered != counters and allocator.hears_resets:
                         allocator.reset_peak_unseen(index)
                         devices[index] = lowered
-        return reading
 
     def empty_caches(self) -> None:
         for allocator in self.allocators:
@@ -116,8 +120,7 @@ class GpuMeter:
             if isinstance(allocator, TorchCuda):
                 allocator.claimed.add(index)
 
-    def read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> GpuReading:
-        """Of the cards, only those in use and those named: any other may be asleep, or hidden."""
+    def read_allocators(self, *, is_sample: bool = False) -> GpuReading:
         counters: dict[Allocator, dict[int, Counters]] = {}
         failures = {}
         for allocator in self.allocators:
@@ -127,8 +130,14 @@ class GpuMeter:
             except Exception as error:
                 detail = f"{allocator.framework}: {describe(error)}"
                 failures[allocator] = reason("allocator-failed", detail)
+        return GpuReading({}, counters, failures, set())
+
+    def read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> GpuReading:
+        """Of the cards, only those in use and those named: any other may be asleep, or hidden."""
+        reading = self.read_allocators(is_sample=is_sample)
         if not has_nvidia_driver():
-            return GpuReading({}, counters, failures, set())
+            return reading
+        counters, failures = reading.allocators, reading.failures
         uuids, environs = self._signs_of_use()
         places = [self.locate(each, index) for each in counters for index in counters[each]]
         uuids += [card.bare_uuid for card in (*also, *(card for _, card in places)) if card]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Collection
 
+from ..record.course import Stretch
 from ..record.reasons import Reason, describe, reason
 from ..record.types import AllocatorJson, DriverJson, GpuJson, HolderJson
 from ..system.clocks import thread_time
@@ -67,6 +68,7 @@ class GpuTracker:
         first = first or GpuReading({}, {}, {}, set())
         self._meter = meter
         self._source = source
+        self._has_turned = False
         self._asked_driver = first.asked_driver
         self._driver_failure_at_start = meter.nvml.failure if first.asked_driver else None
         self._failures = dict(first.failures)
@@ -104,7 +106,22 @@ class GpuTracker:
 
     def _read(self, *, is_sample: bool = False, also: Collection[Card] = ()) -> None:
         known = [track.card for track in self._cards.values()]
-        now = self._meter.read(is_sample=is_sample, also=[*known, *also])
+        self._note(self._meter.read(is_sample=is_sample, also=[*known, *also]))
+
+    def turn(self, *, may_reset: bool) -> Stretch | None:
+        """Ends a stretch, and begins the next. Of all allocators, if any is in use."""
+        now = self._meter.read_allocators()
+        if not self._allocators and not any(now.allocators.values()):
+            return None
+        self._note(now)
+        parts = [track.turn() for track in self._allocators.copy().values()]
+        self._has_turned = True
+        if may_reset:
+            self._meter.reset_peaks(now, "unseen")
+        start, end, high = (sum(part[at] for part in parts) for at in range(3))
+        return Stretch(start, end, high, all(part.exact for part in parts))
+
+    def _note(self, now: GpuReading) -> None:
         self._asked_driver |= now.asked_driver
         self._failures.update(now.failures)
         for uuid, (card, reading) in now.cards.items():
@@ -263,7 +280,7 @@ class GpuTracker:
         why = None if exact else next((a.why_inexact for a in row.allocators), None)
         if None in (allocated.start, allocated.end):
             why = next((self._failures[a] for a in row.allocators if a in self._failures), None)
-        return {
+        figures: AllocatorJson = {
             **allocated.figures(exact=exact, why=why),
             "framework": " + ".join(allocator.framework for allocator in row.allocators),
             "resettable": resettable and not exact,
@@ -271,6 +288,10 @@ class GpuTracker:
             "reserved_start": reserved.start,
             "reserved_peak": reserved.peak,
         }
+        if self._has_turned and allocated.start is not None:
+            rises = [track.course.rise for track in tracks]
+            figures["rise"] = max(*rises, (allocated.peak or 0) - allocated.start)
+        return figures
 
     def _driver_figures(self, row: Row, card: CardTrack | None) -> DriverJson:
         tracks = list(row.allocators.values())

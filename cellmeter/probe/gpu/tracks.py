@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..record.course import Course, Stretch
 from ..record.reasons import Reason, reason
 from ..record.types import MemoryJson
 from .frameworks.allocators import Counters
@@ -40,15 +41,18 @@ class AllocatorTrack:
         self.reserved = Series(first.reserved if first else None)
         self._first = self._last = first
         self.was_reset = may_reset
+        self.course = Course(first.allocated if first else 0)
 
     def add(self, now: Counters | None) -> None:
         before, self._last = self._last, now
         self.allocated.add(now.allocated if now else None)
         self.reserved.add(now.reserved if now else None)
         if now and before:
+            self.course.reach(now.allocated)
             # Whether it rose or was reset, a counter that moved tells of a moment in this run.
             if now.peak != before.peak:
                 self.allocated.reach(now.peak)
+                self.course.reach(now.peak or 0)
                 self.was_reset |= (now.peak or 0) < (before.peak or 0)
             if now.reserved_peak != before.reserved_peak:
                 self.reserved.reach(now.reserved_peak)
@@ -58,6 +62,12 @@ class AllocatorTrack:
         self.add(before)
         self.was_reset |= (before.peak or 0) > (self.allocated.peak or 0)
         self._last = before.after_reset()
+
+    def turn(self) -> Stretch:
+        """Ends a stretch at the last reading."""
+        last, high = self._last, self.course.high
+        exact = bool(last and last.peak is not None and last.peak <= high and not self.was_reset)
+        return self.course.turn(last.allocated if last else self.course.start, exact=exact)
 
     @property
     def is_exact(self) -> bool:

@@ -84,6 +84,7 @@ class Hooks:
             self.installed = needed
             if not needed:
                 self._recorder.apply_determinism(None)
+                self._recorder.lines.stand_down()
 
     @property
     def current_run(self) -> Run | None:

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import gc
+import json
 import os
+import re
 import sys
 from time import monotonic, perf_counter, process_time
 from typing import TYPE_CHECKING
 
-from ..cpu.meter import CpuMeter, CpuTracker
+from ..cpu.meter import CpuMeter
 from ..cpu.sampler import Sampler
+from ..cpu.tracker import CpuTracker
 from ..gpu.lazy_meter import LazyGpuMeter, LazyGpuTracker
 from ..options import OptionValues
 from ..record.protocol import Json, Measured, Snapshot
 from ..record.types import CpuJson, GpuJson
 from ..system.limit import is_refusal, tightest_ulimit
-from ..system.slate import Slate
+from ..system.slate import PEAKS, Slate
 from ..tracebacks import related_errors
 
 if TYPE_CHECKING:
     from ..dask.tracker import WorkersTracker
     from ..gpu.meter import Resets
+
+# Code that says one of these reads the mark itself, and expects the peak of its cell so far.
+READS_THE_MARK = re.compile("ru_maxrss|getrusage|VmHWM")
 
 
 def _cpu_seconds() -> float:
@@ -34,9 +40,12 @@ class Meter:
 
     def __init__(self, slate_path: str | None = None) -> None:
         self.slate = Slate(slate_path)
-        self.cpu = CpuMeter()
+        self.cpu = CpuMeter(lambda peaks: self.slate.write(PEAKS, json.dumps(peaks)))
+        self.may_reset_within_runs = True
         self.gpu = LazyGpuMeter(self.slate)
         self.sampler = Sampler()
+        # By run, as the slate has them.
+        self.running_lines: dict[int, str] = {}
 
     def snapshot(self) -> Snapshot:
         """The readings of this moment, shaped like a record's. Resets nothing."""
@@ -45,11 +54,14 @@ class Meter:
 
 
 class Measurement:
-    def __init__(self, meter: Meter, options: OptionValues, source: str) -> None:
+    def __init__(self, meter: Meter, options: OptionValues, source: str, run: int = 0) -> None:
+        if READS_THE_MARK.search(source):
+            meter.may_reset_within_runs = False
+        self._run = run
         self._meter = meter
         self.options = options
-        self._source = source
-        self._trackers: tuple[CpuTracker, LazyGpuTracker] | None = None
+        self.source = source
+        self.trackers: tuple[CpuTracker, LazyGpuTracker] | None = None
         self._workers: WorkersTracker | None = None
         self._began = monotonic()
         self.start_clock()
@@ -59,16 +71,16 @@ class Measurement:
         # The GPU goes first: starting its readers takes memory that is not the cell's.
         resets: Resets = "unseen" if self.options["resetHighWaterMark"] else "none"
         gpu = self._meter.gpu.start(
-            "seen" if self.options["exactGpuPeaks"] else resets, self._source
+            "seen" if self.options["exactGpuPeaks"] else resets, self.source
         )
         self._began = monotonic()
         if workers := self._workers_tracker():
             workers.start(reset_mark=self.options["resetHighWaterMark"])
         elif self._meter.cpu.reader.apart:
             self._meter.cpu.set_apart(frozenset())
-        cpu = self._meter.cpu.start(reset_mark=self.options["resetHighWaterMark"])
-        self._trackers = (cpu, gpu)
-        for tracker in self._trackers:
+        cpu = self._meter.cpu.start(reset_mark=self.options["resetHighWaterMark"], run=self._run)
+        self.trackers = (cpu, gpu)
+        for tracker in self.trackers:
             if tracker.needs_samples:
                 self._meter.sampler.add(tracker.sample)
         return cpu.figures(), gpu.first_figures()
@@ -83,9 +95,9 @@ class Measurement:
     def children_apart(self) -> Json:
         """For the watcher: the children that count as workers, and what they hold."""
         pids = self._meter.cpu.reader.apart
-        if not pids or self._trackers is None:
+        if not pids or self.trackers is None:
             return {}
-        return {"apart": {"pids": sorted(pids), "held": self._trackers[0].held_apart}}
+        return {"apart": {"pids": sorted(pids), "held": self.trackers[0].held_apart}}
 
     def start_clock(self) -> None:
         self._cpu_started = _cpu_seconds()
@@ -94,14 +106,14 @@ class Measurement:
     def finish(self, error: BaseException | None = None) -> Measured:
         wait_notes = self._meter.gpu.synchronize() if self.options["synchronizeGpu"] else []
         seconds, cpu_seconds = perf_counter() - self._started, _cpu_seconds() - self._cpu_started
-        if self._trackers is None:  # a second interrupt cut the first readings short
+        if self.trackers is None:  # a second interrupt cut the first readings short
             self.take_first_readings()
-        assert self._trackers is not None
-        for tracker in self._trackers:
+        assert self.trackers is not None
+        for tracker in self.trackers:
             self._meter.sampler.remove(tracker.sample)
         if self.options["collectGarbage"]:
             gc.collect()
-        cpu, gpu = self._trackers
+        cpu, gpu = self.trackers
         workers_tracker = self._workers_tracker()
         workers = workers_tracker.finish() if workers_tracker else None
         cpu_figures = cpu.finish()

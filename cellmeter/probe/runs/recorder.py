@@ -8,6 +8,7 @@ import sys
 from time import time
 from typing import TYPE_CHECKING, Any, Callable, TextIO
 
+from ..lines.tracker import LineMeter
 from ..options import GUARDS, Options, OptionValues
 from ..record.protocol import RECORD_VERSION, RunIdentity, Status, source_hash
 from ..record.types import RecordJson, StartJson
@@ -15,6 +16,7 @@ from ..system.limit import hub_limit
 from .channel import Channel, Request, encode
 from .history import Entry, History
 from .meter import Measurement, Meter
+from .run_lines import RunLines
 
 if TYPE_CHECKING:
     from ..seeding.determinism import Determinism
@@ -35,6 +37,7 @@ class Run:
         self.identity = identity
         self.source = source
         self.measurement = measurement
+        self.lines: RunLines | None = None
         self.seeding: Seeding | None = None
         # Where its text goes, if not to the cell's output.
         self.stream: TextIO | None = None
@@ -44,9 +47,10 @@ class Run:
 
 
 class Recorder:
-    def __init__(self, channel: Channel, options: Options, history: History) -> None:
+    def __init__(self, shell: Any, channel: Channel, options: Options, history: History) -> None:
         self.kernel_id = os.urandom(8).hex()
         self.meter = Meter(channel.slate_path)
+        self.lines = LineMeter(shell)
         self._channel = channel
         self._options = options
         self._history = history
@@ -76,7 +80,9 @@ class Recorder:
             "seed_mode": None,
         }
         notebook = self._options.notebook_of(request.client)
-        return Run(request, notebook, identity, source, Measurement(self.meter, options, source))
+        return Run(
+            request, notebook, identity, source, Measurement(self.meter, options, source, number)
+        )
 
     def end_unwanted_seed(self, options: OptionValues | None) -> None:
         if self.seeding and not (options and options["enabled"] and options["seed"] is not None):
@@ -117,6 +123,8 @@ class Recorder:
         for_watcher = {"pid": os.getpid(), "hub_limit": hub_limit(), "options": guards}
         for_watcher.update(run.measurement.children_apart())
         self._channel.send_and_wait(self._message("start", run, start, **for_watcher), run.request)
+        if run.measurement.options["measureLines"]:
+            run.lines = RunLines(self.lines, self.meter, run.measurement, run.identity)
         run.measurement.start_clock()
 
     def note_nested_end(self, run: Run, source: str) -> None:
@@ -140,6 +148,8 @@ class Recorder:
         # The cell may have changed them.
         options = run.measurement.options = self._options.resolve(client)
         try:
+            if run.lines:
+                run.lines.finish(error)
             figures = run.measurement.finish(error)
         finally:
             seed_notes = run.seeding.end() if run.seeding else []
@@ -155,6 +165,8 @@ class Recorder:
             "printed": self._options.prints(client),
             **figures,
         }
+        if run.lines:
+            run.lines.add_to(record)
         # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
         traceback = self._channel.traceback
         if traceback is not None and id(traceback) != run.earlier_traceback:

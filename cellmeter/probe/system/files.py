@@ -10,7 +10,8 @@ import ctypes
 import functools
 import os
 import sys
-from itertools import tee
+from collections.abc import Iterator
+from itertools import chain, tee
 from typing import Any
 
 FIRST_SIZE = 4096
@@ -52,8 +53,13 @@ def _failure(path: str) -> OSError:
     return OSError(number, os.strerror(number), path)
 
 
-def read_file(path: str, *, takes_long: bool = False) -> bytes:
-    """A file that `takes_long` is read without the GIL, since the cell would have to wait."""
+def read_file(
+    path: str, *, takes_long: bool = False, then: Iterator[object] | None = None
+) -> bytes:
+    """A file that `takes_long` is read without the GIL, since the cell would have to wait.
+
+    A step of `then` follows the reading before any other thread can run.
+    """
     c = libc()
     if takes_long or c is None:
         with open(path, "rb", buffering=0) as file:
@@ -63,7 +69,8 @@ def read_file(path: str, *, takes_long: bool = False) -> bytes:
         buffer = (ctypes.c_char * size)()
         # Iterators make the three calls one step, which no thread and no interrupt can split.
         to_read, to_close = tee(filter(None, map(c.fopen, [_encoded(path)], [b"re"])))
-        for count, _ in zip(map(c.fread, [buffer], [1], [size], to_read), map(c.fclose, to_close)):
+        reading = map(c.fread, [buffer], [1], [size], to_read)
+        for count, _, _ in zip(reading, map(c.fclose, to_close), chain(then or (), [None])):
             if count < size:
                 return ctypes.string_at(buffer, count)
             size *= 8
@@ -72,12 +79,11 @@ def read_file(path: str, *, takes_long: bool = False) -> bytes:
             raise _failure(path)
 
 
-def write_file(path: str, data: bytes) -> bool:
-    """Says whether it worked. Creates no file."""
+def writing(path: str, data: bytes) -> Iterator[tuple[int, int]]:
+    """Its one step writes the file, and gives the count of bytes first. Creates no file."""
     c = libc()
     to_write, to_close = tee(map(c.open, [_encoded(path)], [os.O_WRONLY | os.O_CLOEXEC]))
-    ((count, _),) = zip(map(c.write, to_write, [data], [len(data)]), map(c.close, to_close))
-    return bool(count == len(data))
+    return zip(map(c.write, to_write, [data], [len(data)]), map(c.close, to_close))
 
 
 def numbers_in(folder: str) -> list[int]:

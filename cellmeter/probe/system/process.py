@@ -6,9 +6,11 @@ import ctypes
 import errno
 import os
 import sys
+from collections.abc import Iterator
+from itertools import tee
 from typing import NamedTuple, Protocol
 
-from .files import libc, read_file, write_file
+from .files import libc, read_file, writing
 
 PROC = "/proc"
 # Linux's `siginfo_t`.
@@ -76,12 +78,20 @@ class LinuxReader:
     def __init__(self, pid: int | str = "self") -> None:
         self._pid = pid
 
-    def read(self) -> Reading:
-        status = read_file(f"{PROC}/{self._pid}/status")
+    def read(self, then: Iterator[object] | None = None) -> Reading:
+        status = read_file(f"{PROC}/{self._pid}/status", then=then)
         used = size_field(status, b"\nVmRSS:")
         if used is None:
             raise ValueError(f"{PROC}/{self._pid}/status has no VmRSS")
         return Reading(used, size_field(status, b"\nVmHWM:"), size_field(status, b"\nRssFile:"))
 
+    def _resetting(self) -> Iterator[tuple[int, int]]:
+        return writing(f"{PROC}/{self._pid}/clear_refs", b"5")  # gVisor has no such file
+
     def reset_mark(self) -> bool:
-        return write_file(f"{PROC}/{self._pid}/clear_refs", b"5")  # gVisor has no such file
+        return next(self._resetting())[0] == 1
+
+    def read_and_reset(self) -> tuple[Reading, bool]:
+        """In one step, so that no other thread's spike falls between the two."""
+        step, result = tee(self._resetting())
+        return self.read(step), next(result)[0] == 1

@@ -23,6 +23,10 @@ class Slot(NamedTuple):
     end: int
 
 
+# By run: the kernel's own peak so far, which a reset of the mark would hide from the watcher.
+PEAKS = Slot(0, 1024)
+# By run: the first and the last of the lines that are running, and their cell.
+LINES = Slot(1024, 4096)
 CARDS = Slot(4096, SIZE)
 
 

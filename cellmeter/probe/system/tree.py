@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .process import is_childless
+from .process import LinuxReader, Reading, is_childless
 from .readers import reader_for
 from .tree_reading import TreeReading, TreeTally
 
@@ -24,6 +24,15 @@ class TreeReader:
 
     def reset_mark(self) -> bool:
         return self._reader.reset_mark()
+
+    def read_own(self) -> Reading:
+        """Without the descendants. Unlike `read`, this is safe on any thread."""
+        return self._reader.read()
+
+    def read_own_and_reset(self) -> tuple[Reading, bool]:
+        if isinstance(self._reader, LinuxReader):
+            return self._reader.read_and_reset()
+        return self._reader.read(), self._reader.reset_mark()
 
     def may_have_children(self) -> bool:
         return not (self._is_own and is_childless())

@@ -19,6 +19,7 @@ class CpuTrack:
         }
         self._curve = Curve()
         self._mark: int | None = None
+        self._highest_mark = 0
         # Whether the high-water mark tells of a moment in this run, and not of an earlier one.
         self._mark_is_ours = False
         self._children_add: int | None = None
@@ -35,14 +36,19 @@ class CpuTrack:
         self._mark, self._mark_is_ours = sample.tree.mark, was_reset
         self.add(0, sample)
 
-    def add(self, seconds: float, sample: Sample) -> None:
+    def add(self, seconds: float, sample: Sample, earlier_mark: int = 0) -> None:
+        """`earlier_mark` is the highest that the probe has reset in this run."""
         tree, figures = sample.tree, self._figures
         children_add = max(tree.used - tree.own, 0)
         spike = 0
         if tree.mark is not None and tree.mark != self._mark:
             self._mark_is_ours |= self._mark is not None
             if self._mark_is_ours:
-                spike = tree.mark + min(children_add, self._children_add or 0)
+                spike = tree.mark
+        if earlier_mark > self._highest_mark:
+            spike = max(spike, earlier_mark)
+        self._highest_mark = max(self._highest_mark, spike)
+        spike += min(children_add, self._children_add or 0) if spike else 0
         self._mark, self._children_add = tree.mark, children_add
         self._most_children = max(self._most_children, tree.children)
         self._curve.add(seconds, tree.used, spike)

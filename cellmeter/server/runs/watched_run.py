@@ -110,7 +110,7 @@ class WatchedRun:
         self.was_sampled = True
         self.seen_alive = max(self.seen_alive, sample.at)
         seconds = sample.at - self.began if self._seconds is None else self._seconds
-        self.cpu.add(seconds, sample)
+        self.cpu.add(seconds, sample, sample.peaks.get(self.identity["run"], 0) * self.by_probe)
         if sample.cards:
             self.gpus.add(seconds, sample.cards)
         if sample.pressure:

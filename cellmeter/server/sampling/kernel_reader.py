@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...probe.system import process
+from ...probe.system import process, slate
 from ...probe.system.limit import REREAD_SECONDS, Limit, cgroups
 from ...probe.system.pressure import Pressure, pressures
 from ...probe.system.tree import TreeReader
 from ...probe.system.tree_reading import TreeReading
-from .cards import CardUse, KernelCards
+from ..validation import read_peaks_slot
+from .cards import Cards, CardUse, KernelCards
 from .death import KillCounter
+from .locate import Launch
 from .pace import GPU_SHARE, WALK_SHARE, Pace
 from .server_use import ServerUse
 
@@ -30,15 +33,18 @@ class Sample(NamedTuple):
     # None if the cards were not read this time.
     cards: dict[str, CardUse] | None = None
     cpu_seconds: float | None = None
+    # By the number of the probe's run: what the mark had reached before the probe reset it.
+    peaks: Mapping[int, int] = {}
 
 
 class KernelReader:
-    def __init__(self, pid: int, launched: int, cards: KernelCards, server_use: ServerUse) -> None:
+    def __init__(self, pid: int, launch: Launch, cards: Cards, server_use: ServerUse) -> None:
         self.pid = pid
         self.hub_limit: int | None = None
         self.kills = KillCounter(cgroups(pid))
-        self._launched = launched
-        self._cards = cards
+        self._launched = launch.pid
+        self._slate = launch.slate
+        self._cards = KernelCards(pid, cards, launch.slate)
         self._server_use = server_use
         self._reader = TreeReader(pid)
         self._gpu_pace = Pace(GPU_SHARE)
@@ -54,6 +60,8 @@ class KernelReader:
         """Raises if the process is gone."""
         at = time.monotonic()
         tree = self._reader.read(may_estimate=may_estimate)
+        # After the mark, since the probe writes this before it resets that.
+        peaks = read_peaks_slot(self._slate.read(slate.PEAKS))
         if not may_estimate:
             self._walked_at = at
         self._note_kills(at)
@@ -66,7 +74,8 @@ class KernelReader:
             )
         limits = [Limit(each.limit, each.source) for each in found]
         fullest = max(found, key=lambda each: each.share, default=None)
-        return Sample(at, tree, self._reader.metric, min(limits, default=None), fullest)
+        limit = min(limits, default=None)
+        return Sample(at, tree, self._reader.metric, limit, fullest, peaks=peaks)
 
     def read_everything(self) -> Sample:
         """For the start or the end of a run."""

@@ -11,7 +11,7 @@ from typing import Any, Callable, NamedTuple, Protocol
 
 from ...probe.record.reasons import Reason, describe, reason
 from ...probe.system.limit import hub_limit
-from .cards import Cards, CardUse, KernelCards
+from .cards import Cards, CardUse
 from .death import KillCounter
 from .kernel_reader import KernelReader, Sample
 from .locate import Launch, family, find_kernel
@@ -139,8 +139,7 @@ class KernelSampler:
             self._reader = None
         else:
             if self._reader is None or self._reader.pid != pid:
-                cards = KernelCards(pid, self._cards, self._launch.slate)
-                self._reader = KernelReader(pid, self._launch.pid, cards, self._server_use)
+                self._reader = KernelReader(pid, self._launch, self._cards, self._server_use)
             self._reader.hub_limit = claimed_limit
         self._post(self._receiver.on_located, None if pid else reason("remote-kernel"))
 

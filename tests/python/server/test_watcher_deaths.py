@@ -154,3 +154,18 @@ def test_a_real_limit(cgroup, server, serve):
     wait_for(lambda: kernel.run_of(result))
     gate.open()
     assert kernel.finished(result)["record"]["death"] == death("SIGKILL")
+
+
+def test_a_spike_on_an_earlier_line_is_in_the_live_peak_and_in_a_dead_cells(server, serve):
+    kernel, gate = serve(), Gate(server)
+    page = kernel.front_end()
+    spikes = "".join(f"len({take(size)})\n" for size in (32, 64, 16))
+    result = page.send(f"{spikes}{gate.code}\nos.kill(os.getpid(), 9)")
+
+    def rise(record):
+        return (record["cpu"]["peak"] - record["cpu"]["start"]) / MB
+
+    kernel.wait_for_run(result, lambda record: rise(record) > 63)
+    gate.open()
+    record = kernel.finished(result)["record"]
+    assert (record["status"], rise(record)) == ("died", pytest.approx(64, abs=3))

@@ -1,0 +1,71 @@
+"""Finds the editor's lines behind those that IPython compiles."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import NamedTuple
+
+from ..record.types import PlaceJson
+
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Cell:
+    """As it was in one run. Its functions outlive that."""
+
+    def __init__(self, cell_id: str | None, source_hash: str) -> None:
+        self._id = cell_id
+        self._source_hash = source_hash
+        self.count_as(None)
+
+    def count_as(self, execution_count: int | None) -> None:
+        """The count is known only once the cell has run."""
+        self._execution_count = execution_count
+        self.json = json.dumps([execution_count, self._id, self._source_hash])
+
+    def describe(self, first: int, last: int) -> PlaceJson:
+        return {
+            "first": first,
+            "last": last,
+            "execution_count": self._execution_count,
+            "cell_id": self._id,
+            "source_hash": self._source_hash,
+        }
+
+
+# A cell, and the first and the last of some lines there.
+Place = tuple[Cell, int, int]
+
+
+class Numbering(NamedTuple):
+    cell: Cell
+    # For each compiled line, where it starts in the editor. One more entry ends the last.
+    starts: list[int]
+
+    def place(self, first: int, last: int) -> Place:
+        """Of compiled lines. One that a transformer made up is kept within the cell."""
+        count = len(self.starts) - 1
+        first = min(max(first, 1), count)
+        return self.cell, self.starts[first - 1], self.starts[min(max(last, first), count)] - 1
+
+
+def split_lines(source: str) -> list[str]:
+    return LINE_END.split(source.rstrip())
+
+
+def align(compiled: str, typed: list[str], at: int) -> list[int] | None:
+    """The starts of a `Numbering`, if `compiled` is what IPython made of `typed[at:]`."""
+    starts = []
+    for line in split_lines(compiled):
+        if at >= len(typed):
+            return None
+        starts.append(at + 1)
+        # Prompts and a common indent are dropped, and a magic's continuation lines are joined.
+        if line != typed[at] and not typed[at].rstrip().endswith(line.strip()):
+            if "get_ipython()." not in line:
+                return None
+            while typed[at].endswith("\\") and at + 1 < len(typed):
+                at += 1
+        at += 1
+    return [*starts, at + 1] if at == len(typed) else None
