@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs Linux's h
 OPEN_WATCHES = """
 def open_watches(dask_worker):
     handlers = [h for name, h in dask_worker.handlers.items() if "cellmeter" in name]
-    return sum(len(handler.__self__._watches) for handler in handlers)
+    return sum(len(handler.__self__._trackers) for handler in handlers)
 """
 
 

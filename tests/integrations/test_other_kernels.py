@@ -94,6 +94,8 @@ def test_every_module_of_the_probe_imports(lab):
     lab.run_silently("from support.inside import probe_module")
     names = [path[len("probe/") : -len(".py")].replace("/", ".") for path in delivery.SOURCES]
     names = [name for name in names if "__init__" not in name]
+    if not lab.evaluate("hasattr(__import__('sys'), 'monitoring')"):
+        names = [name for name in names if name not in ("lines.follower", "lines.units")]
     imported = lab.evaluate(f"[probe_module(name).__name__ for name in {names}]")
     assert imported == [f"_cellmeter_probe.{name}" for name in names]
 
@@ -111,7 +113,9 @@ def test_the_package_loads_in_the_oldest_kernel_from_its_configuration(start_ker
 def test_a_gpu_machine_without_the_binding_says_what_to_install(start_kernel, driver):
     driver.add_card()
     lab = start_kernel(python=python_of("oldest"), env=driver.env, with_package=False).front_end()
-    assert "pip install nvidia-ml-py" in lab.run("%cellmeter text on").stdout
+    assert "pip install" not in lab.run("%cellmeter text on").stdout
+    using = "from support.driver import use_gpu; use_gpu(500)"
+    assert "pip install nvidia-ml-py" in lab.run(using).stdout
     assert "pip install" not in lab.run("pass").stdout
 
 

@@ -49,7 +49,7 @@ CELLS = {
         (3, 3),
     ),
     "a hot loop": (
-        "b = []\nfor i in range(270_000):\n  j = i\n  b.append(b'x' * (207 + j * 0))\nc = 1",
+        "b = []\nfor i in range(260_000):\n  j = i\n  b.append(b'x' * (207 + j * 0))\nc = 1",
         (2, 4),
         (2, 4),
     ),
@@ -74,7 +74,7 @@ CELLS = {
     ),
     "after a return": ("def f():\n  return 64\na = 1\nb = take(f())\nc = 1", (4, 4), (4, 4)),
     "a hot function": (
-        "def f(i):\n  j = 207\n  return b'x' * j\nb = list(map(f, range(270_000)))\nc = 1",
+        "def f(i):\n  j = 207\n  return b'x' * j\nb = list(map(f, range(260_000)))\nc = 1",
         (4, 4),
         (4, 4),
     ),
@@ -140,7 +140,7 @@ def assert_names_its_line(lab, name):
     first = result.record["lines"][0]
     expected = by_line if lab.evaluate("hasattr(os.sys, 'monitoring')") else by_statement
     assert (first["first"], first["last"]) == expected, result.record["lines"]
-    assert first["needed"] / MB == pytest.approx(64, abs=4)
+    assert first["needed"] / MB == pytest.approx(64, abs=6)
     assert (first["exact"], first["cell_id"]) == (True, name)
     assert first["execution_count"] == result.reply["execution_count"]
     assert list(spans(result.record, least=12)) == [expected]

@@ -162,7 +162,8 @@ def test_proc_that_turns_unreadable_in_mid_cell_leaves_the_start(lab):
 @pytest.mark.parametrize("is_reaped", [True, False], ids=["gone", "zombie"])
 @pytest.mark.parametrize("name", ["stat", "status", "smaps_rollup"])
 def test_a_child_that_vanishes_in_mid_read_is_left_out(lab, name, is_reaped):
-    # With no samples, it is the run's last reading that meets it.
+    # With no samples and no lines, it is the run's last reading that meets it.
+    lab.configure(measureLines=False)
     code = f"""
 for job in list(meter().sampler._jobs): meter().sampler.remove(job)
 child = start_vanishing_child({name!r}, is_reaped={is_reaped})
