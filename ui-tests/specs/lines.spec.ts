@@ -1,4 +1,4 @@
-// What the page makes of a record's lines.
+// What the page makes of a record's lines. `lines-measured.spec.ts` has a kernel find them.
 import { expect, test } from '../harness';
 import { cpu, gpu, memory, writtenCell } from '../harness/records';
 
@@ -191,6 +191,17 @@ test('a function’s line is shown while both cells are as they were', async ({
   await notebook.expectMarks(0, marks);
   await notebook.command('notebook:clear-cell-output', 1);
   await notebook.expectMarks(0, []);
+});
+
+test('a function is found in a notebook whose cells have no ids', async ({
+  lab
+}) => {
+  const cells = functionAndCaller().map(({ id, ...cell }) => cell);
+  const notebook = await lab.open(cells, { minor: 4 });
+  await notebook.expectMarks(0, ['a = big() | 593 MB']);
+  await expect(notebook.strip(1).leadingLine).toHaveText(
+    'line 2 of [1]: 593 MB'
+  );
 });
 
 test('a figure says if it is a bound, shared, a GPU’s or the host’s', async ({

@@ -3,7 +3,7 @@ import type { INotebookModel } from '@jupyterlab/notebook';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { SourceIndex } from './match';
-import type { IStart } from '../../core/record';
+import type { IPlace, IStart } from '../../core/record';
 import type { IOrigin } from '../../kernel/run-log';
 
 export function isCodeCell(cell: ICellModel): cell is ICodeCellModel {
@@ -62,8 +62,8 @@ export class CodeCells {
     }
   }
 
-  /** A function that finds the cell of a run, valid until the notebook changes. */
-  matcher(): (run: IStart, origin: IOrigin) => string | undefined {
+  /** A function that finds the cell of a run or of a line, valid until the notebook changes. */
+  matcher(): (run: IStart | IPlace, origin: IOrigin) => string | undefined {
     let index: SourceIndex | undefined;
     return (run, { sentFor, isOfThisNotebook }) => {
       if (sentFor !== null) {

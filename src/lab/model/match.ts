@@ -1,5 +1,5 @@
 import { sourceHash } from '../../core/hash';
-import type { IRecord, IStart } from '../../core/record';
+import type { IPlace, IRecord, IStart } from '../../core/record';
 
 export interface ICodeCell {
   id: string;
@@ -25,7 +25,10 @@ export class SourceIndex {
    * By execution count and source. A run that is known to be of this notebook
    * may not have had its count saved, and also matches the one cell with its source.
    */
-  find(run: IStart | IRecord, isOfThisNotebook: boolean): string | undefined {
+  find(
+    run: IStart | IRecord | IPlace,
+    isOfThisNotebook: boolean
+  ): string | undefined {
     const alike = this._byHash.get(run.source_hash) ?? [];
     const count = 'execution_count' in run ? run.execution_count : null;
     const counted = alike.find(

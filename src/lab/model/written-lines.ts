@@ -1,7 +1,7 @@
 import type { ICodeCellModel } from '@jupyterlab/cells';
 import { type ISignal, Signal } from '@lumino/signaling';
 
-import { cellOf, isOwn, isWrittenIn, linesOf } from '../../core/lines';
+import { isOwn, isWrittenIn, linesOf } from '../../core/lines';
 import type { IPlace, IRecord } from '../../core/record';
 import type { CellRuns } from './cell-runs';
 import type { CodeCells } from './code-cells';
@@ -15,10 +15,8 @@ export class WrittenLines {
     private _cells: CodeCells,
     private _runs: CellRuns
   ) {
-    _runs.changed.connect((_, id) => this._link(id), this);
-    _cells.added.connect(() => {
-      [...this._hosts.keys()].forEach(id => this._link(id));
-    }, this);
+    _runs.changed.connect((_, id) => this._link([id]), this);
+    _cells.added.connect(() => this._link([...this._hosts.keys()]), this);
   }
 
   /** Emitted with the id of a caller or a host, when the other has changed. */
@@ -32,7 +30,9 @@ export class WrittenLines {
     record: IRecord,
     ranIn: string
   ): ICodeCellModel | null {
-    const id = isOwn(place, record) ? ranIn : this._hostOf(place);
+    const id = isOwn(place, record)
+      ? ranIn
+      : this._hosts.get(ranIn)?.get(place);
     const cell = this._cells.byId.get(id ?? '');
     const source = cell?.sharedModel.getSource() ?? '';
     const top = this._topOfRun.get(countKey(record, place)) ?? 0;
@@ -43,7 +43,7 @@ export class WrittenLines {
 
   callersOf(hostId: string): ICodeCellModel[] {
     return [...this._hosts]
-      .filter(([, hosts]) => hosts.has(hostId))
+      .filter(([, hosts]) => [...hosts.values()].includes(hostId))
       .flatMap(([id]) => this._cells.byId.get(id) ?? []);
   }
 
@@ -70,34 +70,34 @@ export class WrittenLines {
     this._topOfRequest.delete(request);
   }
 
-  private _hostOf(place: IPlace): string | null {
-    const { byId } = this._cells;
-    if (place.cell_id !== null && byId.has(place.cell_id)) {
-      return place.cell_id;
+  private _link(callerIds: string[]): void {
+    const findCell = this._cells.matcher();
+    const origin = { sentFor: null, isOfThisNotebook: true };
+    for (const callerId of callerIds) {
+      const record = this._runs.last(callerId)?.record;
+      const before = this._hosts.get(callerId)?.values() ?? [];
+      const hosts = new Map(
+        record?.lines
+          ?.filter(line => !isOwn(line, record))
+          .map(line => [line, findCell(line, origin)])
+      );
+      if (hosts.size) {
+        this._hosts.set(callerId, hosts);
+        this._changed.emit(callerId);
+      } else {
+        this._hosts.delete(callerId);
+      }
+      for (const id of new Set([...before, ...hosts.values()])) {
+        if (id !== undefined) {
+          this._changed.emit(id);
+        }
+      }
     }
-    const cells = Array.from(byId, ([id, { sharedModel }]) => ({
-      id,
-      source: sharedModel.getSource()
-    }));
-    return cellOf(place, cells)?.id ?? null;
-  }
-
-  private _link(callerId: string): void {
-    const record = this._runs.last(callerId)?.record;
-    const before = this._hosts.get(callerId) ?? [];
-    const elsewhere = record?.lines?.filter(line => !isOwn(line, record)) ?? [];
-    const hosts = new Set(elsewhere.flatMap(line => this._hostOf(line) ?? []));
-    if (elsewhere.length) {
-      this._hosts.set(callerId, hosts);
-      this._changed.emit(callerId);
-    } else {
-      this._hosts.delete(callerId);
-    }
-    new Set([...before, ...hosts]).forEach(id => this._changed.emit(id));
   }
 
   private _changed = new Signal<this, string>(this);
-  private _hosts = new Map<string, Set<string>>();
+  /** For each caller, the id of each line's host, unless that is gone. */
+  private _hosts = new Map<string, Map<IPlace, string | undefined>>();
   // Blank lines on top move the line numbers and leave the hash as it is, so they are
   // counted when a cell is sent. A run that this page did not see is taken to have had none.
   private _topOfRequest = new Map<string, number>();
