@@ -3,11 +3,14 @@ import { expect, keep, test } from '../harness';
 test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   notebook7
 }) => {
-  const notebook = await notebook7.open([keep(8), 'pass']);
+  const notebook = await notebook7.open([`${keep(32)}\npass`, 'pass']);
   const strip = notebook.strip(0);
   await notebook.cell(0).locator('.cm-content').click();
   await notebook7.page.keyboard.press('Shift+Enter');
-  await strip.expectConsumed(8);
+  await strip.expectConsumed(32);
+  await notebook.expectMarks(0, [/keep\(32\) \| 3[1-3] MB$/]);
+  await strip.leadingLine.click();
+  await expect.poll(() => notebook.selection()).toEqual([0, keep(32)]);
   await strip.detailsButton.click();
   await expect(strip.details).toBeVisible();
   await notebook.save();

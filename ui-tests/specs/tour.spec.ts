@@ -26,4 +26,10 @@ test('the tour runs clean, and every cell of it gets a strip', async ({
     await notebook.scrollTo(index);
     await notebook.strip(index).expectState('done');
   }
+
+  const lines = cells.findIndex(({ id }) => id === 'lines');
+  await notebook.scrollTo(lines);
+  await expect(notebook.strip(lines).leadingLine).toHaveText(
+    /^line 2: .?14\d MB/
+  );
 });

@@ -35,6 +35,12 @@ test('the installed wheel works', async ({ app }) => {
     await live.expectConsumed(64);
   });
 
+  await test.step('a line is named, marked and reached', async () => {
+    expect((await notebook.marks(1))[0]).toMatch(/keep\(64\) \| 6[1-7] MB/);
+    await notebook.strip(1).leadingLine.click();
+    await expect.poll(() => notebook.selection()).toEqual([1, keep(64)]);
+  });
+
   await test.step('the package reads the same record', async () => {
     await notebook.run(2);
     await expect(notebook.output(2)).toHaveText(/^6[1-7]$/);
