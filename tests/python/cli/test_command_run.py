@@ -386,3 +386,17 @@ def test_two_runs_are_the_same_after_nbstripout_as_documented(remote):
     assert notebook.metadata.cellmeter.seed == 42
     assert notebook.cells[1].metadata.cellmeter.maxPeak == "2GB"
     assert "has no records" in remote.start("report", remote.output).finish(2).last_line
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_run_stores_lines_without_their_text_and_a_report_names_them(remote, has_ids):
+    notebook = remote.write("\nsecret = 'hunter2'\nlarge = len(b'x' * 2**27)")
+    if not has_ids:
+        del notebook.cells[0]["id"]
+        remote.input.write_text(json.dumps({**notebook, "nbformat_minor": 4}))
+    remote.run()
+    record = record_of(remote.read().cells[0])
+    assert record["lines"][0]["first"] == 3
+    assert not re.search("secret|hunter2|large", json.dumps(record))
+    report = remote.start("report", remote.output).finish().stdout
+    assert re.search(r"\n +1 +line 3 +1[23]\d MB +large = len", report)

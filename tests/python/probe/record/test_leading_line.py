@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import re
 
 import pytest
 from support import MB, TESTS
@@ -71,3 +72,27 @@ def test_a_record_has_its_lines_and_shows_their_marks():
         "GPU needed ≥2,048 MB, GPU consumed 2,048 MB, 0.00 s on the host>"
     )
     assert from_json(FORMATS["records"][0]["record"]).lines == []
+
+
+HUNGRY_THIRD_LINE = "\nsmall = b'x' * 2**20\nlarge = len(b'x' * 2**27)"
+
+
+def test_a_kernel_prints_the_leading_line_and_keeps_it_in_the_record(plain):
+    plain.run("import cellmeter\n%load_ext cellmeter")
+    result = plain.run(HUNGRY_THIRD_LINE)
+    assert re.fullmatch(r"cellmeter: Line 3 needed 1[23]\d MB\.", result.stdout.splitlines()[-1])
+    read = "line = cellmeter.last().lines[0]; line.first, line.execution_count, line.needed"
+    assert plain.run(read).value == (
+        3,
+        result.record["execution_count"],
+        pytest.approx(128 * MB, abs=3 * MB),
+    )
+    assert "Line" not in plain.run("len(b'x' * 2**27);").stdout
+
+
+def test_a_cell_logger_prints_only_what_ipyexperiments_did(plain):
+    plain.run("import cellmeter; exp = cellmeter.IPyExperimentsCPU()")
+    for code in HUNGRY_THIRD_LINE, f"{HUNGRY_THIRD_LINE}\nexp.finish();":
+        result = plain.run(code)
+        assert result.record["lines"][0]["first"] == 3
+        assert result.stdout.endswith(" MB |\n")
