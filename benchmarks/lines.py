@@ -40,21 +40,21 @@ def loss_of(batch):
     outputs = model(batch)
     return torch.nn.functional.mse_loss(outputs, targets)
 """
-# Each takes about a tenth of a second: the shorter a turn, the less the machine drifts in a round.
+# Each takes under a tenth of a second: the shorter a turn, the less the machine drifts in a round.
 LOOPS = {
     "a hot loop": """\
 total = 0
-for i in range(1_000_000):
+for i in range(500_000):
     rest = i % 7
     total += rest
 """,
     "calls to a notebook function": """\
 total = 0
-for i in range(800_000):
+for i in range(400_000):
     total += scaled(i)
 """,
     "training on batches of 8": """\
-steps = 500
+steps = 250
 for step in range(steps):
     optimizer.zero_grad()
     loss = loss_of(inputs)
@@ -68,7 +68,7 @@ CELLS = {EMPTY: "pass", TRIVIAL: "\n".join(f"v{i} = {i}" for i in range(100)), *
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=positive, default=200, help="turns a side (default 200)")
+    parser.add_argument("--rounds", type=positive, default=100, help="turns a side (default 100)")
     rounds = parser.parse_args().rounds
     print_machine()
     for name in ENVIRONMENTS:
