@@ -3,7 +3,7 @@ import { expect, Gate, keep, test } from '../harness';
 import { Overview } from '../harness/overview';
 
 const TWO_LINES = `${keep(32)}\nworkload.keep(96)`;
-const TWO_MARKS = [/keep\(32\) \| 3[1-3] MB$/, /keep\(96\) \| 9[5-7] MB$/];
+const TWO_MARKS = [/keep\(32\) \| 3[1-3] MB/, /keep\(96\) \| 9[5-7] MB/];
 
 test('lines are numbered as in the editor, whatever is blank on top', async ({
   lab

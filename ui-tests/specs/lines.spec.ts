@@ -77,6 +77,11 @@ test('marks move no text, and are not copied with it', async ({ lab }) => {
 
   await lab.page.context().grantPermissions(['clipboard-read']);
   await content.click();
+  // The cursor passes a mark as if it were not there.
+  for (const key of ['ControlOrMeta+Home', 'End', 'Shift+ArrowRight']) {
+    await lab.page.keyboard.press(key);
+  }
+  await expect.poll(() => notebook.selection()).toEqual([0, '\n']);
   await lab.page.keyboard.press('ControlOrMeta+a');
   await lab.page.keyboard.press('ControlOrMeta+c');
   expect(await lab.page.evaluate(() => navigator.clipboard.readText())).toBe(
@@ -158,7 +163,7 @@ test('a click leads into the cell that has the function', async ({ lab }) => {
   await expect(notebook.cell(FAR).getByText('big')).toBeInViewport();
   await expect.poll(() => notebook.selection()).toEqual([FAR, 'a = big()']);
   await expect(notebook.cell(FAR).locator('.cm-content')).toBeFocused();
-  await notebook.expectMarks(FAR, ['a = big() | 593 MB']);
+  await notebook.expectMarks(FAR, ['a = big() | 593 MB in [2]']);
   await expect(notebook.cell(FAR).locator('.jp-CellMeterMark')).toHaveAttribute(
     'title',
     /called from cell \[2\]/
@@ -170,7 +175,7 @@ test('a function’s line is shown while both cells are as they were', async ({
 }) => {
   const [host, caller] = functionAndCaller();
   const notebook = await lab.open([host, caller]);
-  const marks = ['a = big() | 593 MB'];
+  const marks = ['a = big() | 593 MB in [2]'];
   await notebook.expectMarks(0, marks);
 
   await notebook.setSource(0, host.source.replace('big', 'small'));
@@ -193,12 +198,28 @@ test('a function’s line is shown while both cells are as they were', async ({
   await notebook.expectMarks(0, []);
 });
 
+test('of two cells that called a function, the later one marks it', async ({
+  lab
+}) => {
+  const host = writtenCell('def f(n):\n    return big(n)', 1);
+  const caller = (count: number, needed: number) =>
+    writtenCell(`f(${needed})`, count).saved({
+      started: count,
+      cpu: NEEDED_600,
+      lines: [host.line(2, needed)]
+    });
+  const notebook = await lab.open([host.cell, caller(3, 500), caller(2, 600)]);
+  await notebook.expectMarks(0, ['return big(n) | 500 MB in [3]']);
+  await notebook.command('notebook:clear-cell-output', 1);
+  await notebook.expectMarks(0, ['return big(n) | 600 MB in [2]']);
+});
+
 test('a function is found in a notebook whose cells have no ids', async ({
   lab
 }) => {
   const cells = functionAndCaller().map(({ id, ...cell }) => cell);
   const notebook = await lab.open(cells, { minor: 4 });
-  await notebook.expectMarks(0, ['a = big() | 593 MB']);
+  await notebook.expectMarks(0, ['a = big() | 593 MB in [2]']);
   await expect(notebook.strip(1).leadingLine).toHaveText(
     'line 2 of [1]: 593 MB'
   );

@@ -8,7 +8,7 @@ test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   await notebook.cell(0).locator('.cm-content').click();
   await notebook7.page.keyboard.press('Shift+Enter');
   await strip.expectConsumed(32);
-  await notebook.expectMarks(0, [/keep\(32\) \| 3[1-3] MB$/]);
+  await notebook.expectMarks(0, [/keep\(32\) \| 3[1-3] MB/]);
   await strip.leadingLine.click();
   await expect.poll(() => notebook.selection()).toEqual([0, keep(32)]);
   await strip.detailsButton.click();

@@ -4,6 +4,7 @@ import { Overview } from '../harness/overview';
 import { expect, test } from './install';
 
 const FAR = 100;
+const LARGE = 'large = b"x" * 2**27';
 
 test('the installed wheel works', async ({ app }) => {
   const gate = new Gate();
@@ -12,7 +13,7 @@ test('the installed wheel works', async ({ app }) => {
     `${keep(64)}\n${gate.wait}`,
     'import cellmeter\nround(cellmeter.last().cpu.consumed / 2**20)',
     ...Array<string>(FAR - 3).fill('pass'),
-    `large = b"x" * 2**27`
+    `${LARGE}\npass`
   ]);
   const strip = notebook.strip(0);
 
@@ -33,12 +34,6 @@ test('the installed wheel works', async ({ app }) => {
     await live.expectState('running');
     gate.open();
     await live.expectConsumed(64);
-  });
-
-  await test.step('a line is named, marked and reached', async () => {
-    expect((await notebook.marks(1))[0]).toMatch(/keep\(64\) \| 6[1-7] MB/);
-    await notebook.strip(1).leadingLine.click();
-    await expect.poll(() => notebook.selection()).toEqual([1, keep(64)]);
   });
 
   await test.step('the package reads the same record', async () => {
@@ -78,5 +73,12 @@ test('the installed wheel works', async ({ app }) => {
     await expect(
       overview.node.locator('.jp-CellMeterHoldings li').first()
     ).toHaveText(/^large128 MB/);
+  });
+
+  await test.step('a line is named, marked and reached', async () => {
+    await notebook.command('cellmeter:toggle-layout');
+    await notebook.expectMarks(FAR, [/^large = .* \| 1[23]\d MB/]);
+    await notebook.strip(FAR).leadingLine.click();
+    await expect.poll(() => notebook.selection()).toEqual([FAR, LARGE]);
   });
 });

@@ -85,18 +85,17 @@ function markOf(
   { line, figures, record }: IMarkedLine,
   trans: TranslationBundle
 ): Mark {
-  const text = figures
+  let text = figures
     .map(figure => figureText(line, figure, record, trans))
     .join(', ');
   const hints = figures.map(figure => figureHint(line, figure, record, trans));
+  if (line.first < line.last) {
+    text = trans.__('%1: %2', placeText(line, trans), text);
+  }
+  // The strip under this cell is of another run, and each caller has its own figures.
   if (!isOwn(line, record)) {
+    text = trans.__('%1 in %2', text, countText(record));
     hints.push(trans.__('When called from cell %1.', countText(record)));
   }
-  return new Mark(
-    line.first,
-    line.first === line.last
-      ? text
-      : trans.__('%1: %2', placeText(line, trans), text),
-    hints.join('\n')
-  );
+  return new Mark(line.first, text, hints.join('\n'));
 }
