@@ -1,6 +1,6 @@
 // The page's listing: each cell's whole source, with its figures beside the lines.
 import { rowsOf } from '../../core/figures';
-import { duration, MB } from '../../core/format';
+import { duration } from '../../core/format';
 import { lineNumbers, linesOf } from '../../core/lines';
 import type { INotebookCell } from '../notebook/measured-notebook';
 import { sizeText } from '../output/wording';
@@ -90,9 +90,7 @@ function markText(
   const amounts = figures
     .map(figure => amountText(line, figure, ran.record))
     .join(', ');
-  const kept = figures.includes('gpu') ? null : line.consumed;
   const notes = [
-    figures.includes('cpu') && (kept ?? 0) >= MB && `kept ${sizeText(kept)}`,
     isAmongOthers && line.last > line.first && `lines ${lineNumbers(line)}`,
     ran !== written && `for ${link(`cell ${ran.position}`, ran.position)}`
   ].filter(Boolean);
