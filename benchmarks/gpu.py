@@ -17,7 +17,8 @@ from tools import BARE, CELLMETER
 from kernel import started_kernel
 
 TARGET_MS = 0.3
-CARDS = 8
+CARDS = 2
+NO_GPU, IDLE, IN_USE = "with no GPU", "beside idle GPUs", "with a GPU in use"
 
 
 def main():
@@ -31,45 +32,47 @@ def main():
         driver = Driver.create(folders[0] / "driver", build_stand_ins(folders[0]))
         for _ in range(CARDS):
             driver.add_card()
-        variables = {"cpu": {}, "cuda": runtime_env(driver, build_runtime(folders[1]))}
+        on_cards = runtime_env(driver, build_runtime(folders[1]))
         kernels = []
-        for device in [*variables] * args.kernels:
-            starting = started_kernel(environment(variables[device]), python_of("cuda"))
-            kernel = stack.enter_context(starting)
+        for side in [NO_GPU, IDLE, IN_USE] * args.kernels:
+            variables = environment({} if side == NO_GPU else on_cards)
+            kernel = stack.enter_context(started_kernel(variables, python_of("cuda")))
+            device = "cuda" if side == IN_USE else "cpu"
             kernel.run(f"import torch; x = torch.ones(2**20, device={device!r})")
-            kernels.append((device, kernel))
-        added = measure(kernels, args.rounds)
-    for device, own in added.items():
-        print(f"The meter adds {mean(own):.2f} ms with a tensor on {device}")
-    extra = mean(added["cuda"]) - mean(added["cpu"])
-    print(f"A GPU in use, of {CARDS}, adds {extra:.2f} ms: {verdict(extra, TARGET_MS)}")
+            kernels.append((side, kernel))
+        added = {side: mean(own) for side, own in measure(kernels, args.rounds).items()}
+    for side, own in added.items():
+        print(f"The meter adds {own:.2f} ms {side}")
+    for side in IDLE, NO_GPU:
+        extra = added[IN_USE] - added[side]
+        print(f"A GPU in use costs {extra:.2f} ms more than {side}: {verdict(extra, TARGET_MS)}")
 
 
 def measure(kernels, rounds):
     """Each kernel is its own baseline, since two processes differ in speed."""
     seconds = {(kernel, tool): [] for _, kernel in kernels for tool in (BARE, CELLMETER)}
     for _ in range(rounds):
-        for device, kernel in random.sample(kernels, len(kernels)):
+        for side, kernel in random.sample(kernels, len(kernels)):
             for tool in random.sample([BARE, CELLMETER], 2):
                 tool.start(kernel)
                 outcomes = [kernel.run("pass") for _ in range(12)][2:]
                 tool.stop(kernel)
-                if not has_measured(tool, device, outcomes[-1]):
+                if not has_measured(tool, side, outcomes[-1]):
                     raise SystemExit(f"{tool.name} did not measure a run: {outcomes[-1]}")
                 seconds[kernel, tool] += [outcome.seconds for outcome in outcomes]
-    added = {device: [] for device, _ in kernels}
-    for device, kernel in kernels:
+    added = {side: [] for side, _ in kernels}
+    for side, kernel in kernels:
         extra = median(seconds[kernel, CELLMETER]) - median(seconds[kernel, BARE])
-        added[device].append(extra * 1000)
+        added[side].append(extra * 1000)
     return added
 
 
-def has_measured(tool, device, outcome):
+def has_measured(tool, side, outcome):
     if tool is BARE or not tool.has_measured(outcome):
         return tool.has_measured(outcome)
     rows = outcome.probe_messages[1]["record"]["gpus"]
     seen = [(row["allocator"]["exact"], row["driver"]["scope"]) for row in rows]
-    return seen == [(True, "process")] * (device == "cuda")
+    return seen == [(True, "process")] * (side == IN_USE)
 
 
 if __name__ == "__main__":

@@ -157,7 +157,13 @@ class CpuTracker:
             began = thread_time()
             self.take_reading(may_estimate=True)
             self._reading_seconds = thread_time() - began
-        used = meter.read_quickly(may_reset=may_reset and self._was_reset).used
+        return self._cut(meter.read_quickly(may_reset=may_reset and self._was_reset).used)
+
+    def last_stretch(self) -> Stretch:
+        """Of a tracker that has finished."""
+        return self._cut(self._last.own if self._last else self.course.start)
+
+    def _cut(self, used: int) -> Stretch:
         stretch = self.course.turn(used, exact=self._is_mark_low)
         self._is_mark_low = _is_low(self._last_mark, used)
         children, self._children = self._children, None

@@ -59,6 +59,8 @@ class LazyGpuTracker:
     def __init__(self, lazy: LazyGpuMeter, resets: Resets, source: str) -> None:
         self._lazy = lazy
         self._resets = resets
+        # Whether the run is cut into stretches, so that its rise is known.
+        self.has_lines = False
         self._source = source
         self._tracker: GpuTracker | None = None
         self._failure: Reason | None = None
@@ -94,6 +96,10 @@ class LazyGpuTracker:
         tracker = None if self._failure else self._started()
         return tracker.turn(may_reset=self._resets != "none") if tracker else None
 
+    def last_stretch(self) -> Stretch | None:
+        """Of a tracker that has finished."""
+        return self._tracker.cut() if self._tracker else None
+
     def first_figures(self) -> list[GpuJson]:
         return self._tracker.first_figures() if self._tracker else []
 
@@ -107,4 +113,7 @@ class LazyGpuTracker:
             tracker = self._started()
         except Exception as failure:
             return [], [reason("driver-failed", describe(failure))]
-        return tracker.finish(error) if tracker else ([], [])
+        if tracker is None:
+            return [], []
+        tracker.has_lines = self.has_lines
+        return tracker.finish(error)

@@ -53,16 +53,16 @@ def numbered_cards(nvml: Nvml, cuda: Cuda, environ: Mapping[str, str]) -> Number
         return []
     devices = cuda.devices()
     if devices is not None:
-        return _matched([device.uuid for device in devices], cards)
+        return _matched([device.uuid for device in devices], nvml)
     visible = visible_cards(cards, environ)
     if visible.is_certain:
         return list(enumerate(visible.cards))
     uuids = devices_under(environ)
-    return [(None, card) for card in visible.cards] if uuids is None else _matched(uuids, cards)
+    return [(None, card) for card in visible.cards] if uuids is None else _matched(uuids, nvml)
 
 
-def _matched(uuids: list[str], cards: list[Card]) -> Numbered:
-    by_uuid = {card.bare_uuid: card for card in cards}
+def _matched(uuids: list[str], nvml: Nvml) -> Numbered:
+    by_uuid = nvml.cards_by_uuid()
     return [(number, by_uuid[uuid]) for number, uuid in enumerate(uuids) if uuid in by_uuid]
 
 

@@ -53,7 +53,9 @@ class GpuMeter:
         # Whether the driver has ever listed one of the kernel's processes under its own id.
         self.has_been_listed = False
         self._slate = shared
-        self._published: object = None
+        # As of the last reading.
+        self._contexts: dict[int, str] = {}
+        self._variables: Environ | None = None
         self._users = CudaUsers(os.getpid())
         self._listed_and_own: tuple[set[int], set[int]] = (set(), set())
         self._places: dict[tuple[Allocator, int], tuple[Identity, Card | None]] = {}
@@ -148,15 +150,16 @@ class GpuMeter:
     def _signs_of_use(self) -> tuple[list[str], list[Environ]]:
         """The cards with a context, and the environments of other users of CUDA."""
         contexts, variables = self.cuda.in_use(), cuda_variables(os.environ)
-        if (contexts, variables) != self._published:
-            self._published = contexts, variables
+        if contexts != self._contexts or variables != self._variables:
+            self._contexts, self._variables = contexts, variables
             numbers = {uuid: index for index, uuid in contexts.items()}
             news = {"pid": os.getpid(), "contexts": numbers, "environ": variables}
             self._slate.write(slate.CARDS, json.dumps(news))
         uuids = list(contexts.values())
         if "pycuda.driver" in sys.modules:  # its contexts are not the primary ones
             uuids += [device.uuid for device in self.cuda.devices() or []]
-        return uuids, self._users.environs(descendants(os.getpid()), variables)
+        children = descendants(os.getpid())
+        return uuids, self._users.environs(children, variables) if children else []
 
     def _own_pids(self, cards: dict[str, tuple[Card, CardReading]]) -> set[int]:
         """Of the listed processes. Looked up only when the list changes, since that is slow."""
@@ -169,8 +172,7 @@ class GpuMeter:
         return own
 
     def _card_with(self, uuid: str | None) -> Card | None:
-        cards = self.nvml.cards()
-        return next((card for card in cards if uuid and card.bare_uuid == bare(uuid)), None)
+        return self.nvml.cards_by_uuid().get(bare(uuid or ""))
 
     def numbering(self) -> list[Card | None]:
         """The card behind each CUDA number, as far as that is certain."""
@@ -182,7 +184,7 @@ class GpuMeter:
 
     def cards_with_context(self) -> list[Card | None]:
         """None stands for a card that the driver does not show."""
-        uuids = self.cuda.in_use().values()
+        uuids = self._contexts.values()
         return [self._card_with(uuid) for uuid in uuids] if uuids and self.nvml.cards() else []
 
     def locate(self, allocator: Allocator, index: int) -> tuple[Identity, Card | None]:

@@ -68,7 +68,7 @@ class GpuTracker:
         first = first or GpuReading({}, {}, {}, set())
         self._meter = meter
         self._source = source
-        self._has_turned = False
+        self.has_lines = False
         self._asked_driver = first.asked_driver
         self._driver_failure_at_start = meter.nvml.failure if first.asked_driver else None
         self._failures = dict(first.failures)
@@ -114,12 +114,18 @@ class GpuTracker:
         if not self._allocators and not any(now.allocators.values()):
             return None
         self._note(now)
-        parts = [track.turn() for track in self._allocators.copy().values()]
-        self._has_turned = True
+        stretch = self.cut()
         if may_reset:
             self._meter.reset_peaks(now, "unseen")
-        start, end, high = (sum(part[at] for part in parts) for at in range(3))
-        return Stretch(start, end, high, all(part.exact for part in parts))
+        return stretch
+
+    def cut(self) -> Stretch | None:
+        """The same, at the last reading."""
+        parts = [track.turn() for track in self._allocators.copy().values()]
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        starts, ends, highs, exacts, _ = zip(*parts)
+        return Stretch(sum(starts), sum(ends), sum(highs), all(exacts))
 
     def _note(self, now: GpuReading) -> None:
         self._asked_driver |= now.asked_driver
@@ -288,7 +294,7 @@ class GpuTracker:
             "reserved_start": reserved.start,
             "reserved_peak": reserved.peak,
         }
-        if self._has_turned and allocated.start is not None:
+        if self.has_lines and allocated.start is not None:
             rises = [track.course.rise for track in tracks]
             figures["rise"] = max(*rises, (allocated.peak or 0) - allocated.start)
         return figures

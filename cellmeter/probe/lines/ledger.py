@@ -88,11 +88,15 @@ class Ledger:
 
     def entries(self) -> list[LineJson]:
         """Those with the greatest shares of any one thing."""
-        amounts = {place: _amounts(tally) for place, tally in self.tallies.items()}
         least = (LEAST_BYTES, LEAST_BYTES, LEAST_SECONDS)
-        notable = {
-            place: own for place, own in amounts.items() if any(a >= b for a, b in zip(own, least))
-        }
+        notable = {}
+        for place, tally in self.tallies.items():
+            if tally.accounts or tally.seconds >= LEAST_SECONDS:
+                cpu, gpu, seconds = amounts = _amounts(tally)
+                if max(cpu, gpu) >= LEAST_BYTES or seconds >= LEAST_SECONDS:
+                    notable[place] = amounts
+        if not notable:
+            return []
         most = [max(column) for column in zip(least, *notable.values())]
         ranked = sorted(notable, key=lambda at: -max(a / b for a, b in zip(notable[at], most)))
         entries = [_entry(place, self.tallies[place]) for place in ranked[:MAX_ENTRIES]]

@@ -156,11 +156,11 @@ class LineTracker:
             self._has_failed = True
             return None
 
-    def finish(self, error: BaseException | None) -> bool:
+    def finish(self, error: BaseException | None, now: float) -> bool:
         """Whether the lines were measured."""
         self._meter.hook.listener = None
         has_begun = self._statement is not None
-        self._safely(self._move, None, perf_counter(), error)
+        self._safely(self._move, None, now, error)
         self._parsed.clear()
         return has_begun and not self._has_failed
 

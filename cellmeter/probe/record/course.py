@@ -20,15 +20,19 @@ class Stretch(NamedTuple):
 class Course:
     def __init__(self, start: int) -> None:
         self.start = self.high = self._low = start
-        # The greatest from the start of any stretch to a later high point.
-        self.rise = 0
+        self._rise = 0
+
+    @property
+    def rise(self) -> int:
+        """The greatest from the start of any stretch to a later high point."""
+        return max(self._rise, self.high - self._low)
 
     def reach(self, value: int) -> None:
         self.high = max(self.high, value)
 
     def turn(self, end: int, *, exact: bool) -> Stretch:
-        stretch = Stretch(self.start, end, max(self.high, end), exact)
-        self.rise = max(self.rise, stretch.high - self._low)
+        self.reach(end)
+        stretch, self._rise = Stretch(self.start, end, self.high, exact), self.rise
         self._low = min(self._low, end)
         self.start = self.high = end
         return stretch

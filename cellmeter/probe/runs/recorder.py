@@ -149,9 +149,11 @@ class Recorder:
         options = run.measurement.options = self._options.resolve(client)
         try:
             if run.lines:
-                run.lines.finish(error)
+                run.lines.stop(error, collects_garbage=options["collectGarbage"])
             figures = run.measurement.finish(error)
         finally:
+            if run.lines:
+                run.lines.finish(error)
             seed_notes = run.seeding.end() if run.seeding else []
         figures["notes"] += seed_notes
         if self._determinism:

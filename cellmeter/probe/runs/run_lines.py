@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from time import perf_counter
+
 from ..lines.ledger import Gauges
 from ..lines.numbering import Cell, Place
 from ..lines.tracker import LineMeter
@@ -19,17 +21,25 @@ class RunLines:
         assert measurement.trackers is not None
         self._meter = meter
         self._number = run["run"]
-        self._cpu, gpu = measurement.trackers
-        self._were_measured = False
-        gauges = Gauges(self._cpu_stretch, gpu.turn, self._announce)
+        self._cpu, self._gpu = measurement.trackers
+        self._gpu.has_lines = True
+        self._ended_at: float | None = None
+        self._were_measured: bool | None = None
+        gauges = Gauges(self._cpu_stretch, self._gpu_stretch, self._announce)
         cell = Cell(run["cell_id"], run["source_hash"])
         self._tracker = lines.start(cell, measurement.source, gauges)
         meter.sampler.add(self._tracker.ledger.threads.sample)
 
     def _cpu_stretch(self, seconds: float) -> Stretch:
-        stretch = self._cpu.turn(seconds, may_reset=self._meter.may_reset_within_runs)
+        if self._ended_at:
+            stretch = self._cpu.last_stretch()
+        else:
+            stretch = self._cpu.turn(seconds, may_reset=self._meter.may_reset_within_runs)
         # Another line is running in a subshell.
         return stretch._replace(is_shared=True) if len(self._meter.running_lines) > 1 else stretch
+
+    def _gpu_stretch(self) -> Stretch | None:
+        return self._gpu.last_stretch() if self._ended_at else self._gpu.turn()
 
     def _announce(self, place: Place) -> None:
         cell, first, last = place
@@ -37,16 +47,23 @@ class RunLines:
         running[self._number] = f'"{self._number}":[{first},{last},{cell.json}]'
         self._meter.slate.write(LINES, f"{{{','.join(running.values())}}}")
 
-    def finish(self, error: BaseException | None) -> None:
+    def stop(self, error: BaseException | None, *, collects_garbage: bool) -> None:
+        """The run's last reading will end the last line, unless a collection comes between."""
         self._meter.sampler.remove(self._tracker.ledger.threads.sample)
-        self._were_measured = self._tracker.finish(error)
-        self._meter.running_lines.pop(self._number, None)
+        if collects_garbage:
+            self.finish(error)
+        self._ended_at = perf_counter()
+
+    def finish(self, error: BaseException | None) -> None:
+        if self._were_measured is None:
+            self._were_measured = self._tracker.finish(error, self._ended_at or perf_counter())
+            self._meter.running_lines.pop(self._number, None)
 
     def add_to(self, record: RecordJson) -> None:
         entries, cpu = self._tracker.entries(record["execution_count"]), record["cpu"]
-        if not self._were_measured or cpu["start"] is None or cpu["peak"] is None:
+        if not self._were_measured or cpu["start"] is None or cpu["end"] is None:
             return
-        cpu["rise"] = rise = max(self._cpu.course.rise, cpu["peak"] - cpu["start"])
+        cpu["rise"] = rise = max(self._cpu.course.rise, (cpu["peak"] or 0) - cpu["start"])
         for entry in entries:
             # Children that turned out to be Dask's workers have left the cell's figures.
             entry["needed"] = min(entry["needed"] or 0, rise)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 class Device(NamedTuple):
     # Without NVML's `GPU-` or `MIG-` prefix.
     uuid: str
-    has_context: bool
+    handle: int
 
 
 def loaded_library() -> Any:
@@ -37,17 +37,15 @@ def loaded_library() -> Any:
 class Cuda:
     def __init__(self) -> None:
         self._library: Any = None
-        self._devices: list[tuple[int, str]] | None = None
+        self._devices: list[Device] | None = None
 
     def devices(self) -> list[Device] | None:
         """In the order of `cuda:0`, `cuda:1` and so on. None until CUDA has started."""
         if self._devices is None:
             self._devices = self._enumerate()
-        if self._devices is None:
-            return None
-        return [Device(text, self._has_context(handle)) for handle, text in self._devices]
+        return self._devices
 
-    def _enumerate(self) -> list[tuple[int, str]] | None:
+    def _enumerate(self) -> list[Device] | None:
         self._library = library = self._library or loaded_library()
         count = ctypes.c_int()
         if library is None or library.cuDeviceGetCount(ctypes.byref(count)) != 0:
@@ -59,13 +57,20 @@ class Cuda:
             handle, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
             if library.cuDeviceGet(ctypes.byref(handle), ordinal) or get_uuid(raw, handle):
                 return None
-            devices.append((handle.value, str(uuid.UUID(bytes=raw.raw))))
+            devices.append(Device(str(uuid.UUID(bytes=raw.raw)), handle.value))
         return devices
 
     def in_use(self) -> dict[int, str]:
         """The devices on which the process has a context: their UUIDs, by their numbers."""
-        devices = enumerate(self.devices() or [])
-        return {index: device.uuid for index, device in devices if device.has_context}
+        devices = self.devices()
+        if not devices:
+            return {}
+        found, state = {}, (ctypes.c_int * 2)()
+        ask, active = self._library.cuDevicePrimaryCtxGetState, ctypes.byref(state, 4)
+        for index, device in enumerate(devices):
+            if ask(device.handle, state, active) == 0 and state[1]:
+                found[index] = device.uuid
+        return found
 
     @contextlib.contextmanager
     def entered(self, index: int) -> Iterator[None]:
@@ -73,7 +78,7 @@ class Cuda:
 
         A framework's own switch would create a context on the device that it returns to.
         """
-        handle, context = (self._devices or [])[index][0], ctypes.c_void_p()
+        handle, context = (self._devices or [])[index].handle, ctypes.c_void_p()
         self._call("cuDevicePrimaryCtxRetain", ctypes.byref(context), handle)
         try:
             self._call("cuCtxPushCurrent_v2", context)
@@ -95,8 +100,3 @@ class Cuda:
             text = ctypes.c_char_p()
             self._library.cuGetErrorName(status, ctypes.byref(text))
             raise RuntimeError(text.value.decode() if text.value else f"CUDA error {status}")
-
-    def _has_context(self, handle: int) -> bool:
-        flags, active = ctypes.c_uint(), ctypes.c_int()
-        self._library.cuDevicePrimaryCtxGetState(handle, ctypes.byref(flags), ctypes.byref(active))
-        return bool(active.value)

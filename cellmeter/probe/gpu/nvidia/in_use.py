@@ -31,7 +31,7 @@ def cards_in_use(nvml: Nvml, uuids: Collection[str], environs: list[Environ]) ->
     for environ in environs:
         visible = visible_cards(cards, environ)
         seen += visible.cards if visible.is_certain else cards
-    return [card for card in cards if card.bare_uuid in uuids or card in seen]
+    return [card for uuid, card in nvml.cards_by_uuid().items() if uuid in uuids or card in seen]
 
 
 def may_hold_unlisted_child(used: int | None, cards_read: int) -> bool:

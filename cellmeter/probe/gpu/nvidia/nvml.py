@@ -105,6 +105,7 @@ class Nvml:
         self.unopened: Reason | None = None
         self._binding: Any = None
         self._cards: list[Card] = []
+        self._by_uuid: dict[str, Card] = {}
         self._pid: int | None = None
         self._retry_at = 0.0
         self._has_v3_process_list = self._has_v2_memory = True
@@ -131,11 +132,17 @@ class Nvml:
         if not self.is_open and time.monotonic() >= self._retry_at:
             self._cards = []
             self.failure = self._connect()
+            self._by_uuid = {card.bare_uuid: card for card in self._cards}
             if self.failure is None:
                 self._pid = os.getpid()
             else:
                 self._retry_at = time.monotonic() + RETRY_SECONDS
         return self._cards
+
+    def cards_by_uuid(self) -> dict[str, Card]:
+        """The same, by their bare UUIDs."""
+        self.cards()
+        return self._by_uuid
 
     def _connect(self) -> Reason | None:
         if failure := self.load_binding():
