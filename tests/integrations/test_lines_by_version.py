@@ -1,11 +1,13 @@
 """Lines on the oldest Python, by statement, and on the newest, within loops and functions."""
 
+import contextlib
 import sys
 
 import pytest
 from support import MB, python_of
 from support.kernel import Kernel
 from support.lines import CELLS, SET_UP, assert_names_its_line, spans
+from support.programs import PROGRAM_SET_UP, program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs exact peaks.")
 
@@ -54,6 +56,38 @@ def test_an_error_that_ends_the_cell_has_its_line_and_its_usual_traceback(lab):
     result = lab.run("def f():\n  a = 1\n  take(64) / 0\nf()", status="error")
     assert list(spans(result.record, least=32)) == [(3, 3)]
     assert "cellmeter" not in "".join(result.reply["traceback"])
+
+
+@pytest.mark.parametrize("body", ["a = (", "a = 1\nglobal a"])
+def test_a_syntax_error_under_a_magic_has_its_usual_traceback(lab, body):
+    result = lab.run(f"%%time\n{body}", status="error")
+    assert "cellmeter" not in "".join(result.reply["traceback"])
+
+
+def test_a_timeout_that_strikes_between_two_lines_reaches_the_cell(lab):
+    lab.run("import signal\ndef stop(*_): raise TimeoutError\nsignal.signal(signal.SIGALRM, stop)")
+    code = """try:
+  signal.setitimer(signal.ITIMER_REAL, {})
+  while signal.getitimer(signal.ITIMER_REAL)[0]:
+    a = 1
+  time.sleep(1)
+  print("lost")
+except TimeoutError: pass"""
+    assert [lab.run(code.format(n / 10_000)).stdout for n in range(1, 21)] == [""] * 20
+
+
+def test_generated_cells_run_as_in_a_bare_kernel_and_name_their_line(lab):
+    with contextlib.closing(Kernel(python_of("bare"), with_package=False)) as kernel:
+        bare = kernel.connect()
+        for client in lab, bare:
+            client.run(PROGRAM_SET_UP)
+        for code, line in map(program, range(25)):
+            named = spans(lab.run(code).record, least=16)
+            bare.run(code)
+            log, unreached = lab.evaluate("log, armed")
+            assert (log, unreached) == bare.evaluate("log, armed"), code
+            expected = [] if unreached else [True]
+            assert [first <= line <= last for first, last in named] == expected, code
 
 
 def test_a_temporary_is_not_blamed_for_what_another_line_keeps(lab):

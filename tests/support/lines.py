@@ -15,6 +15,9 @@ def swallow(function):
         function()
     return take(64)
 def nothing(*_): pass
+async def later():
+    await asyncio.sleep(0.01)
+    return take(64)
 """
 SET_UP = f"import asyncio, contextlib, mmap, os, threading, time; exec({LIBRARY!r})"
 BIG = "take(64)"
@@ -112,6 +115,16 @@ CELLS = {
             "await asyncio.gather(f(), asyncio.sleep(0))"
         ),
         (5, 5),
+        (3, 3),
+    ),
+    "a task beside one that waits": (
+        "async def f():\n  a = 1\n  await asyncio.sleep(0.05)\nawait asyncio.gather(later(), f())",
+        (4, 4),
+        (4, 4),
+    ),
+    "a library's coroutine": (
+        "async def f():\n  a = 1\n  return await later()\nb = await asyncio.gather(f())",
+        (4, 4),
         (3, 3),
     ),
     "%prun": (f"def f():\n  a = 1\n  return {BIG}\n%prun -q b = f()\nc = 1", (4, 4), (3, 3)),

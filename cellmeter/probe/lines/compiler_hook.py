@@ -35,7 +35,11 @@ class CompilerHook(threading.local):
 
         def ast_parse(compiler: Any, source: str, *more: Any, **named: Any) -> Any:
             __tracebackhide__ = True
-            tree = base.ast_parse(compiler, source, *more, **named)
+            try:
+                tree = base.ast_parse(compiler, source, *more, **named)
+            except SyntaxError as error:
+                error.__traceback__ = None  # IPython would list even hidden frames
+                raise
             if self.listener:
                 self.listener.on_parsed(
                     source, more[0] if more else named.get("filename", ""), tree
@@ -49,9 +53,12 @@ class CompilerHook(threading.local):
                 __tracebackhide__ = True
                 return base.__call__(compiler, tree, filename, *more, **named)
 
-            return (
-                self.listener.compile(source, filename, build) if self.listener else build(source)
-            )
+            listener = self.listener
+            try:
+                return listener.compile(source, filename, build) if listener else build(source)
+            except SyntaxError as error:
+                error.__traceback__ = None
+                raise
 
         members = {"ast_parse": ast_parse, "__call__": call, "_unhooked_class": base}
         return type(base.__name__, (base,), {**members, "__module__": base.__module__})

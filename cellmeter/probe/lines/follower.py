@@ -7,9 +7,11 @@ becomes one place, or a function is left to the line that calls it.
 
 from __future__ import annotations
 
+import asyncio
 import os
 import sys
 from _thread import get_ident
+from inspect import CO_COROUTINE
 from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, Callable, NamedTuple
@@ -17,6 +19,7 @@ from typing import Any, Callable, NamedTuple
 from .ledger import Ledger
 from .numbering import Place
 from .outline import Outline, Span
+from .signals import is_from_signal
 from .units import EVENTS, Unit, claim_tool, functions_in, monitoring
 
 # Visits to a place after its first may cost this share of the run's time.
@@ -28,6 +31,13 @@ FREE_AGAIN = 24
 
 DISABLE = monitoring.DISABLE
 _caller = sys._getframe
+
+
+def _task_id() -> int | None:
+    try:
+        return id(asyncio.current_task())
+    except RuntimeError:  # no loop is running
+        return None
 
 
 class Spot(NamedTuple):
@@ -47,6 +57,7 @@ class Follower:
         self._units: dict[int, Unit] = {}
         self._changed: set[Unit] = set()
         self._thread: int | None = None
+        self._task: int | None = None
         self._pid = os.getpid()
         self._ledger: Ledger | None = None
         self._statement: Place | None = None
@@ -60,7 +71,7 @@ class Follower:
                 EVENTS.INSTRUCTION: self._on_instruction,
                 EVENTS.PY_START: self._on_call,
                 EVENTS.PY_RETURN: self._on_return,
-                EVENTS.PY_YIELD: self._on_return,
+                EVENTS.PY_YIELD: self._on_yield,
             }
         )
 
@@ -80,6 +91,7 @@ class Follower:
             return False
         if self._ledger is None:
             self._ledger, self._thread = ledger, get_ident()
+            self._task = _task_id()
             while self._changed:
                 self._changed.pop().restore()
             self._free_repeats, self._earned_at = FREE_AT_FIRST, perf_counter()
@@ -113,6 +125,12 @@ class Follower:
         __tracebackhide__ = True
         self._safely(self._leave, code, _caller(1))
 
+    def _on_yield(self, code: CodeType, _: int, __: object) -> None:
+        """The cell's own wait belongs to its `await`. While another task waits, any may work."""
+        __tracebackhide__ = True
+        if not (code.co_flags & CO_COROUTINE and _task_id() == self._task):
+            self._safely(self._leave, code, _caller(1))
+
     def _safely(
         self, step: Callable[[Ledger, Unit, FrameType], None], code: CodeType, frame: FrameType
     ) -> None:
@@ -129,8 +147,8 @@ class Follower:
             # The rest of the run goes by statement.
             self._changed.update([unit, *(spot.unit for spot in self._spots)])
             self._thread, self._spots = None, []
-            if not isinstance(error, Exception):
-                raise error.with_traceback(None) from None
+            if is_from_signal(error):
+                raise
 
     def _switch_off(self, unit: Unit) -> None:
         self._changed.add(unit)

@@ -15,6 +15,7 @@ from .compiler_hook import CompilerHook
 from .ledger import Gauges, Ledger
 from .numbering import Cell, Numbering, Place, align, split_lines
 from .outline import Outline, span_of
+from .signals import is_from_signal
 
 if TYPE_CHECKING:
     from .follower import Follower
@@ -152,8 +153,10 @@ class LineTracker:
         """A failure costs the run its lines. The cell's own readings meet it too, and report it."""
         try:
             return step(*arguments) if os.getpid() == self._pid else None
-        except Exception:
+        except Exception as error:
             self._has_failed = True
+            if is_from_signal(error):
+                raise
             return None
 
     def finish(self, error: BaseException | None, now: float) -> bool:

@@ -18,7 +18,6 @@ monitoring: Any = vars(sys)["monitoring"]
 EVENTS = monitoring.events
 # The others are meant for debuggers, coverage, profilers and optimizers.
 SPARE_TOOLS = (4, 3)
-GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
 
 def claim_tool(callbacks: dict[int, Callable[..., Any]]) -> int | None:
@@ -55,9 +54,7 @@ class Unit:
         self._first_line = code.co_firstlineno if self.is_function else 0
         # Each counts as one place. Outer ones come first.
         self._hot_loops: list[Span] = []
-        # A coroutine's wait belongs to its `await`, but a generator's caller goes on by itself.
-        self._events = EVENTS.INSTRUCTION | EVENTS.PY_START | EVENTS.PY_RETURN
-        self._events |= EVENTS.PY_YIELD if code.co_flags & GENERATOR else 0
+        self._events = EVENTS.INSTRUCTION | EVENTS.PY_START | EVENTS.PY_RETURN | EVENTS.PY_YIELD
         self._arm_for_company(code)
 
     def _arm_for_company(self, code: CodeType) -> None:
