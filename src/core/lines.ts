@@ -88,11 +88,11 @@ export function cellOf<Cell extends { id: string | null; source: string }>(
 /** Whether `source` is the text that the line numbers refer to. */
 export function isWrittenIn(place: IPlace, source: string): boolean {
   const lines = linesOf(source);
-  // The hash does not notice a blank line that came or went at the top.
   return (
     sourceHash(source) === place.source_hash &&
+    lines.findIndex(text => text.trim()) === (place.blank_lines ?? 0) &&
     place.first <= place.last &&
-    [place.first, place.last].every(number => lines[number - 1]?.trim())
+    place.last <= lines.length
   );
 }
 

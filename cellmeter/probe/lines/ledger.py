@@ -20,7 +20,7 @@ LEAST_SECONDS = 0.01
 # No line this quick can take or free much of the CPU's memory, so its reading is put off, though
 # not for longer than the second figure in all. A GPU's cache hands out any size at once.
 QUICK_SECONDS = 30e-6
-UNREAD_SECONDS = 150e-6
+UNREAD_SECONDS = 400e-6
 
 
 class Gauges(NamedTuple):

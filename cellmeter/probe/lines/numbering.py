@@ -14,7 +14,9 @@ LINE_END = re.compile(r"\r\n?|\n")
 class Cell:
     """As it was in one run. Its functions outlive that."""
 
-    def __init__(self, cell_id: str | None, source_hash: str) -> None:
+    def __init__(self, cell_id: str | None, source_hash: str, source: str) -> None:
+        top = source[: len(source) - len(source.lstrip())]
+        self._blank_lines = len(LINE_END.findall(top))
         self._id = cell_id
         self._source_hash = source_hash
         self.count_as(None)
@@ -22,16 +24,19 @@ class Cell:
     def count_as(self, execution_count: int | None) -> None:
         """The count is known only once the cell has run."""
         self._execution_count = execution_count
-        self.json = json.dumps([execution_count, self._id, self._source_hash])
+        self.json = json.dumps([execution_count, self._id, self._source_hash, self._blank_lines])
 
     def describe(self, first: int, last: int) -> PlaceJson:
-        return {
+        place: PlaceJson = {
             "first": first,
             "last": last,
             "execution_count": self._execution_count,
             "cell_id": self._id,
             "source_hash": self._source_hash,
         }
+        if self._blank_lines:
+            place["blank_lines"] = self._blank_lines
+        return place
 
 
 # A cell, and the first and the last of some lines there.

@@ -50,6 +50,7 @@ class WorkerJson(MemoryJson):
 class PlaceJson(TypedDict):
     first: int
     last: int
+    blank_lines: NotRequired[int]
     execution_count: int | None
     cell_id: str | None
     source_hash: str

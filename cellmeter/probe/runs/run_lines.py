@@ -26,7 +26,7 @@ class RunLines:
         self._ended_at: float | None = None
         self._were_measured: bool | None = None
         gauges = Gauges(self._cpu_stretch, self._gpu_stretch, self._announce)
-        cell = Cell(run["cell_id"], run["source_hash"])
+        cell = Cell(run["cell_id"], run["source_hash"], measurement.source)
         self._tracker = lines.start(cell, measurement.source, gauges)
         meter.sampler.add(self._tracker.ledger.threads.sample)
 

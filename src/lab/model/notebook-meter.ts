@@ -147,19 +147,16 @@ export class NotebookMeter implements IDisposable {
   private _onRunChanged(_: unknown, change: RunChange): void {
     const findCell = this.cells.matcher();
     if (change.type === 'queued') {
-      this.lines.noteRequest(change.request, change.cellId);
       this.runs.open(change.cellId, change.request, null);
     } else if (change.type === 'running') {
       const { request, progress } = change;
       const cellId =
         this.runs.cellOf(request) ?? findCell(progress.start, change);
       if (cellId !== undefined) {
-        this.lines.noteRequest(request, cellId);
         this.runs.open(cellId, request, progress);
       }
       this.latest = progress.sample ?? this._latest;
     } else if (change.type === 'closed') {
-      this.lines.noteClosed(change.request);
       this.runs.close(change.request);
     } else {
       for (const run of change.runs) {
@@ -184,7 +181,6 @@ export class NotebookMeter implements IDisposable {
     amends: boolean
   ): void {
     const { record, request } = run;
-    this.lines.noteRecord(request, record);
     this.history.add(cellId ?? null, record, request);
     if (cellId === undefined || run.dismissed) {
       return;

@@ -1,7 +1,7 @@
 import type { ICodeCellModel } from '@jupyterlab/cells';
 import { type ISignal, Signal } from '@lumino/signaling';
 
-import { isOwn, isWrittenIn, linesOf } from '../../core/lines';
+import { isOwn, isWrittenIn } from '../../core/lines';
 import type { IPlace, IRecord } from '../../core/record';
 import type { CellRuns } from './cell-runs';
 import type { CodeCells } from './code-cells';
@@ -35,10 +35,7 @@ export class WrittenLines {
       : this._hosts.get(ranIn)?.get(place);
     const cell = this._cells.byId.get(id ?? '');
     const source = cell?.sharedModel.getSource() ?? '';
-    const top = this._topOfRun.get(countKey(record, place)) ?? 0;
-    return cell && isWrittenIn(place, source) && blanksOnTop(source) === top
-      ? cell
-      : null;
+    return cell && isWrittenIn(place, source) ? cell : null;
   }
 
   callersOf(hostId: string): ICodeCellModel[] {
@@ -49,25 +46,6 @@ export class WrittenLines {
 
   noteEdit(cellId: string): void {
     this.callersOf(cellId).forEach(({ id }) => this._changed.emit(id));
-  }
-
-  noteRequest(request: string, cellId: string): void {
-    const cell = this._cells.byId.get(cellId);
-    if (cell && !this._topOfRequest.has(request)) {
-      const source = cell.sharedModel.getSource();
-      this._topOfRequest.set(request, blanksOnTop(source));
-    }
-  }
-
-  noteRecord(request: string | null, record: IRecord): void {
-    const top = this._topOfRequest.get(request ?? '');
-    if (top) {
-      this._topOfRun.set(countKey(record, record), top);
-    }
-  }
-
-  noteClosed(request: string): void {
-    this._topOfRequest.delete(request);
   }
 
   private _link(callerIds: string[]): void {
@@ -98,19 +76,4 @@ export class WrittenLines {
   private _changed = new Signal<this, string>(this);
   /** For each caller, the id of each line's host, unless that is gone. */
   private _hosts = new Map<string, Map<IPlace, string | undefined>>();
-  // Blank lines on top move the line numbers and leave the hash as it is, so they are
-  // counted when a cell is sent. A run that this page did not see is taken to have had none.
-  private _topOfRequest = new Map<string, number>();
-  private _topOfRun = new Map<string, number>();
-}
-
-function countKey(
-  { kernel }: IRecord,
-  { execution_count: count }: IPlace | IRecord
-): string {
-  return `${kernel}/${count}`;
-}
-
-function blanksOnTop(source: string): number {
-  return linesOf(source).findIndex(text => text.trim());
 }

@@ -35,6 +35,11 @@ def test_each_line_has_its_own_figures_and_the_cell_keeps_its(lab):
     assert "secret" not in json.dumps(record)
 
 
+def test_an_entry_counts_the_blank_lines_that_the_hash_ignores(lab):
+    entries = [lab.run(f"{top}take(8);").record["lines"][0] for top in ("", " \r\n\n")]
+    assert [entry.get("blank_lines") for entry in entries] == [None, 2]
+
+
 def test_the_twenty_lines_that_matter_most_are_kept(lab):
     code = "".join(f"len(take({size}))\n" for size in range(2, 62, 2)) + "time.sleep(0.3)"
     lines = lab.run(code).record["lines"]

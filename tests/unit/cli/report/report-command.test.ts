@@ -114,7 +114,8 @@ describe('cellmeter report', () => {
 const writtenIn = (count: number, source: string) => ({
   cell_id: `c${count}`,
   execution_count: count,
-  source_hash: sourceHash(source)
+  source_hash: sourceHash(source),
+  ...(source.startsWith('\n') && { blank_lines: 1 })
 });
 
 describe('the lines of a report', () => {
