@@ -16,6 +16,7 @@ DEFAULTS: OptionValues = {
     "seed": None,
     "seedMode": "same",
     "measureLines": True,
+    "listVariables": True,
     "collectGarbage": False,
     "exactGpuPeaks": False,
     "synchronizeGpu": False,
