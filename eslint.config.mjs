@@ -40,7 +40,7 @@ const CLIENT_PACKAGES = [
 
 const LAYERS = [
   layer('core', {
-    packages: ['crc-32', 'd3-dsv'],
+    packages: ['@lezer.python', 'crc-32', 'd3-dsv'],
     never: ['kernel', 'cli', 'lab', 'index', 'tokens']
   }),
   layer('kernel', {
