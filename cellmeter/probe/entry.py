@@ -64,6 +64,7 @@ class Probe:
             shell, self._channel, self._recorder, self._announcements, self._let_leave
         )
         self._blocks: dict[str, Block] = {}
+        self._reclaimed_run = 0
         self._operations: dict[str, Callable[[Json], Json]] = {
             "hello": lambda _: {},
             "configure": self._configure,
@@ -132,6 +133,7 @@ class Probe:
         reply: Json = {
             "code_options": self._options.from_code,
             "traceback_run": self._recorder.traceback_run,
+            "reclaimed_run": self._reclaimed_run,
         }
         if request.get("catch_up"):
             reply.update(self._read_history(request))
@@ -197,9 +199,10 @@ class Probe:
         spare = set(request.get("spare_outputs", ()))
         meter = self._recorder.meter
         report = reclaim(self._shell, steps, spare, meter.snapshot, meter.gpu.empty_caches)
-        if "traceback" in steps and self._recorder.traceback_run is not None:
+        if "traceback" in steps:
             self._recorder.traceback_run = None
-            self._channel.announce({"type": "reclaimed"})
+            self._reclaimed_run = self._recorder.last_run
+            self._channel.announce({"type": "reclaimed", "run": self._reclaimed_run})
         return {"steps": report}
 
     def _load(self, _: Json) -> Json:

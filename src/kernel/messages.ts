@@ -1,7 +1,12 @@
 // What a kernel and its probe publish. It is data, so all of it is checked.
 import type { KernelMessage } from '@jupyterlab/services';
 
-import { isObject, type JsonObject, stringOrNull } from '../core/json';
+import {
+  isObject,
+  type JsonObject,
+  numberOrNull,
+  stringOrNull
+} from '../core/json';
 import { type IMeterOptions, pickOptions } from '../core/options';
 import {
   type IReason,
@@ -39,8 +44,14 @@ export interface IOptionsMessage {
   options: Partial<IMeterOptions>;
 }
 
+export interface IReclaimedMessage {
+  type: 'reclaimed';
+  /** The last run that had begun. An older probe does not say. */
+  run: number | null;
+}
+
 export type ProbeMessage =
-  IStartMessage | IRecordMessage | IOptionsMessage | { type: 'reclaimed' };
+  IStartMessage | IRecordMessage | IOptionsMessage | IReclaimedMessage;
 
 /** JupyterLab checks a message's header, and lets null through for its other parts. */
 export function partOf(
@@ -79,7 +90,9 @@ export function readMessage(data: unknown): ProbeMessage | null {
   if (data.type === 'options') {
     return { type: 'options', options: pickOptions(data.options) };
   }
-  return data.type === 'reclaimed' ? { type: 'reclaimed' } : null;
+  return data.type === 'reclaimed'
+    ? { type: 'reclaimed', run: numberOrNull(data.run) }
+    : null;
 }
 
 /** A start becomes a record if its end is never read, and other fields were not checked. */

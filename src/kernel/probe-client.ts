@@ -55,6 +55,16 @@ export class ProbeClient implements IDisposable {
     return this._tracebackRun;
   }
 
+  /** The last run whose leftovers have been reclaimed, or 0. */
+  get reclaimedRun(): number {
+    return this._reclaimedRun;
+  }
+
+  /** Rises whenever any client runs a cell, measured or not, or reclaims memory. */
+  get activity(): number {
+    return this._activity;
+  }
+
   /** Why the probe could not be reached, in the kernel's words. */
   get failure(): string | null {
     return this._failure;
@@ -140,6 +150,8 @@ export class ProbeClient implements IDisposable {
       this._codeOptions = pickOptions(reply.code_options);
     }
     this._stateChanged.emit();
+    // Before the records, whose strips would otherwise offer it for a moment.
+    this._setReclaimedRun(numberOrNull(reply.reclaimed_run));
     if (catchUp) {
       this._onRecords(readHistory(reply.runs));
       // The kernel is through with these, even if their last messages were lost.
@@ -157,7 +169,15 @@ export class ProbeClient implements IDisposable {
     }
   }
 
+  private _setReclaimedRun(run: number | null): void {
+    if (run !== null && run !== this._reclaimedRun) {
+      this._reclaimedRun = run;
+      this._stateChanged.emit();
+    }
+  }
+
   private _onLost(): void {
+    this._reclaimedRun = 0;
     this._tracebackRun = null;
     this._codeOptions = {};
     this._stateChanged.emit();
@@ -165,6 +185,9 @@ export class ProbeClient implements IDisposable {
 
   private _onIOPubMessage(_: unknown, msg: KernelMessage.IIOPubMessage): void {
     const content = partOf(msg, 'content');
+    if (msg.header.msg_type === 'execute_input') {
+      this._activity++;
+    }
     if (msg.header.msg_type !== 'comm_msg' || content.comm_id !== COMM_ID) {
       return;
     }
@@ -180,7 +203,9 @@ export class ProbeClient implements IDisposable {
       this.noteKernel(message.start.kernel);
       this._log.start(message, message.start);
     } else if (message?.type === 'reclaimed') {
+      this._activity++;
       this._setTracebackRun(null);
+      this._setReclaimedRun(message.run);
     }
   }
 
@@ -199,6 +224,7 @@ export class ProbeClient implements IDisposable {
   noteKernel(id: string): void {
     if (id !== this._link.kernelId) {
       this._link.kernelId = id;
+      this._reclaimedRun = 0;
       this._stateChanged.emit();
     }
   }
@@ -214,6 +240,7 @@ export class ProbeClient implements IDisposable {
     this._log.record(messages);
   }
 
+  private _activity = 0;
   private _codeOptions: Partial<IMeterOptions> = {};
   private _failure: string | null = null;
   private _isCatchingUp = false;
@@ -223,6 +250,7 @@ export class ProbeClient implements IDisposable {
   private _log: RunLog;
   private _notebook: string;
   private _options: Partial<IMeterOptions>;
+  private _reclaimedRun = 0;
   private _stateChanged = new Signal<this, void>(this);
   private _tracebackRun: number | null = null;
 }

@@ -10,6 +10,7 @@ export class Strip {
   readonly line: Locator;
   readonly time: Locator;
   readonly tags: Locator;
+  readonly notices: Locator;
   readonly leadingLine: Locator;
   readonly change: Locator;
   readonly detailsButton: Locator;
@@ -20,6 +21,7 @@ export class Strip {
     this.line = this.node.locator('.jp-CellMeterStrip-line');
     this.time = this.node.locator('.jp-CellMeterStrip-time');
     this.tags = this.node.locator('.jp-CellMeterStrip-tag');
+    this.notices = this.node.locator('.jp-CellMeterStrip-notice');
     this.leadingLine = this.node.locator('.jp-CellMeterStrip-leadingLine');
     this.change = this.node.locator('.jp-CellMeterStrip-change');
     this.detailsButton = this.node.getByRole('button', { name: 'Details' });

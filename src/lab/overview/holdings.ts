@@ -10,6 +10,8 @@ import { bar, button, line, remark, section } from './parts';
 
 export interface IHoldingsView {
   ask: () => void;
+  /** Whether the kernel has worked since it answered. */
+  isStale: boolean;
   reclaim: () => void;
   trans: TranslationBundle;
 }
@@ -25,6 +27,16 @@ export function renderHoldings(
     trans.__('What holds memory now'),
     button(answer ? trans.__('Refresh') : trans.__('Look'), view.ask),
     isWaiting ? remark(trans.__('Waiting for the kernel…')) : null,
+    answer && view.isStale && !isWaiting
+      ? h.p(
+          { className: 'jp-CellMeterOverview-remark' },
+          h.span(
+            { className: 'jp-CellMeterStrip-tag jp-mod-warning' },
+            trans.__('out of date')
+          ),
+          ` ${trans.__('The kernel has worked since this list was made.')}`
+        )
+      : null,
     error ? remark(requestProblem(error, trans)) : null,
     answer
       ? renderAnswer(answer, view)

@@ -1,7 +1,13 @@
 import type { JsonObject } from '../../core/json';
 import type { ProbeClient } from '../../kernel/probe-client';
 
-const UNASKED = { answer: null, error: null, isWaiting: false, kernelId: null };
+const UNASKED = {
+  activity: 0,
+  answer: null,
+  error: null,
+  isWaiting: false,
+  kernelId: null
+};
 
 /** A question to the probe, with its last answer, which holds only for the kernel that gave it. */
 export class Inquiry<T> {
@@ -34,6 +40,7 @@ export class Inquiry<T> {
       error = thrown;
     }
     this._states.set(probe, {
+      activity: probe.activity,
       answer,
       error,
       isWaiting: false,
@@ -47,6 +54,8 @@ export class Inquiry<T> {
 
 export namespace Inquiry {
   export interface IState<T> {
+    /** The probe's, when it answered. */
+    activity: number;
     answer: T | null;
     error: unknown;
     isWaiting: boolean;

@@ -171,7 +171,8 @@ export class CellMeterOverview extends Widget {
     ));
     const cards = this._cards.stateFor(probe).answer;
     const holdings = this._holdings.stateFor(probe);
-    const advice = () =>
+    const isStale = holdings.activity !== probe?.activity;
+    const hint = () =>
       meter.options.current.enabled
         ? trans.__(
             'Run some cells, and they are ranked here by memory and time.'
@@ -181,13 +182,14 @@ export class CellMeterOverview extends Widget {
           );
     return [
       h.h2(PathExt.basename(meter.context.path)),
-      standings.count ? renderTotals(standings, trans) : remark(advice()),
+      standings.count ? renderTotals(standings, trans) : remark(hint()),
       this._chart.render(meter.history),
       standings.count ? this._ranking.render(standings) : null,
       probe?.failure === null
-        ? this._holdingsView([probe, holdings], () =>
+        ? this._holdingsView([probe, holdings, isStale], () =>
             renderHoldings(holdings, {
               ask: () => void this._holdings.ask(probe),
+              isStale,
               reclaim: () =>
                 void reclaim(meter, trans).then(() =>
                   this._holdings.ask(probe)

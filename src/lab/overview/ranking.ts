@@ -16,6 +16,7 @@ import {
   summaryOf
 } from '../../core/table';
 import { countText, sizeText } from '../amounts';
+import { mappedText } from '../mapped';
 import {
   barePeakText,
   labelText,
@@ -199,6 +200,7 @@ export function renderTotals(
     const rows = record ? rowsOf(record) : [];
     return rows.find(row => row.kind === kind && row.peak === peak) ?? [];
   });
+  const cpu = standings.highest('cpu')?.cpu;
   return h.div(
     { className: 'jp-CellMeterOverview-totals' },
     line(
@@ -210,7 +212,10 @@ export function renderTotals(
       const title = trans.__('The highest of the cells’ last runs');
       // The panel is too narrow for this beside the peak.
       const note =
-        tensorsText(row, trans) ?? wholeCardMark(row.scope === 'card', trans);
+        cpu && row.kind === 'cpu'
+          ? mappedText(cpu, trans)
+          : (tensorsText(row, trans) ??
+            wholeCardMark(row.scope === 'card', trans));
       return [
         line(labelText(row.label, trans), barePeakText(row, trans), title),
         ...(note ? [line('', note)] : [])

@@ -8,6 +8,7 @@ import { hasThreshold, isBelow, isNearLimit } from '../model/threshold';
 import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
 import type { IPastRun } from '../model/run-history';
+import { leftToOutputs } from './leftovers';
 
 /** Everything that a strip draws. */
 export type StripContent = { layout: IMeterOptions['layout'] } & (
@@ -29,6 +30,9 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       watcherReason: IReason | null;
       isOutOfDate: boolean;
       holdsTraceback: boolean;
+      /** What the run let go of and can still be reclaimed, by what keeps it. */
+      leftToOutputs: number;
+      unreturned: number;
       /** Whether to offer `exactGpuPeaks` on a sampled peak. */
       offersExactPeaks: boolean;
     }
@@ -78,19 +82,27 @@ export function stripContent(
   if (!isLastShown || !source.trim()) {
     return null;
   }
+  const { record } = last;
+  const isReclaimable =
+    record.kernel === kernel?.kernelId &&
+    record.run > kernel.reclaimedRun &&
+    !meter.isEarlier(last);
   return {
     layout,
     state: 'done',
-    record: last.record,
+    record,
     runs: meter.history.ofCell(cell.id),
-    lines: listedLines(meter, cell, last.record),
+    lines: listedLines(meter, cell, record),
     isEarlier: meter.isEarlier(last),
-    isNearLimit: isNearLimit(thresholds, last.record),
+    isNearLimit: isNearLimit(thresholds, record),
     watcherReason: meter.session.meter?.watcherReason ?? null,
     holdsTraceback:
-      last.record.kernel === kernel?.kernelId &&
-      last.record.run === kernel.tracebackRun,
+      record.kernel === kernel?.kernelId && record.run === kernel.tracebackRun,
+    leftToOutputs: isReclaimable
+      ? leftToOutputs(record, meter.history.runs, kernel.reclaimedRun)
+      : 0,
+    unreturned: (isReclaimable && record.cpu.unreturned) || 0,
     offersExactPeaks: !exactGpuPeaks,
-    isOutOfDate: sourceHash(source) !== last.record.source_hash
+    isOutOfDate: sourceHash(source) !== record.source_hash
   };
 }

@@ -2,12 +2,19 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
-import { duration, megabytes } from '../../core/format';
+import { duration, MB, megabytes } from '../../core/format';
 import { splitOf } from '../../core/gpu-split';
 import { reasonText } from '../../core/reasons';
-import type { ICpu, IGpu, IMemory, IRecord } from '../../core/record';
+import type {
+  ICpu,
+  IGpu,
+  IHoldings,
+  IMemory,
+  IRecord
+} from '../../core/record';
 import type { StripContent } from './content';
 import { countText, sizeText } from '../amounts';
+import { lateText, unreturnedText } from './leftovers';
 import { renderLineTable } from './lines';
 import type { IStripActions } from './notices';
 import { seedText, startTime } from './tags';
@@ -34,6 +41,7 @@ export function renderDetails(
     lines.length
       ? titled(trans.__('Lines'), renderLineTable(content, actions, trans))
       : null,
+    record.holdings ? renderGrown(record.holdings, trans) : null,
     section(trans.__('Run'), [
       ...runFacts(record, trans),
       [trans.__('Watcher'), watcherReason && reasonText(watcherReason, trans)]
@@ -58,6 +66,29 @@ export function renderDetails(
         )
       : null
   );
+}
+
+/** The variables that the run made or grew, by how much. */
+function renderGrown(
+  { variables }: IHoldings,
+  trans: TranslationBundle
+): VirtualElement | null {
+  const facts = variables
+    .flatMap(({ grew, ...rest }) => (grew ? { grew, ...rest } : []))
+    .sort((one, other) => other.grew - one.grew)
+    .map(({ device, grew, name, size, type }): Fact => {
+      const amount =
+        size - grew < MB
+          ? trans.__('%1 MB, new', megabytes(size))
+          : trans.__(
+              '%1 MB, of which %2 new',
+              megabytes(size),
+              megabytes(grew)
+            );
+      const kind = device === 'cpu' ? type : `${type}, ${device}`;
+      return [name, `${amount} (${kind})`];
+    });
+  return facts.length ? section(trans.__('Made'), facts) : null;
 }
 
 function pastRunFact(record: IRecord, trans: TranslationBundle): Fact {
@@ -188,9 +219,9 @@ function cpuFacts(
   ];
 }
 
-/** What the end reading is made of. */
+/** What the readings are made of. */
 function splitFacts(
-  { children, end, mapped }: ICpu,
+  { children, end, late, mapped, unmapped_peak: unmapped, unreturned }: ICpu,
   trans: TranslationBundle
 ): Fact[] {
   const own =
@@ -218,7 +249,18 @@ function splitFacts(
             megabytes(mapped)
           )
         : null
-    ]
+    ],
+    [
+      trans.__('Without them'),
+      typeof unmapped === 'number'
+        ? trans.__('peak %1 MB', megabytes(unmapped, { bound: true }))
+        : null
+    ],
+    [
+      trans.__('Not returned'),
+      unreturned ? unreturnedText(unreturned, trans) : null
+    ],
+    [trans.__('Returned late'), late ? lateText(late, trans) : null]
   ];
 }
 

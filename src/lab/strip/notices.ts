@@ -7,6 +7,7 @@ import { megabytes } from '../../core/format';
 import type { IPlace, IRecord } from '../../core/record';
 import type { StripContent } from './content';
 import { outOfMemoryText, outsideText } from './gpu-notices';
+import { outputsText, unreturnedText } from './leftovers';
 
 /** What the buttons on a strip do. */
 export interface IStripActions {
@@ -37,7 +38,7 @@ export function renderNotices(
     : full.reduce((sum, { gpu }) => sum + (gpu.reclaimable ?? 0), 0);
   const blamesTraceback = content.holdsTraceback && !isSized;
   const ulimit = stoppingUlimit(content.record);
-  const sentences = [
+  const failure = [
     ulimit &&
       trans.__(
         'The cell ran out of memory under %1, which lets a process reserve %2 MB. That counts unused reservations too.',
@@ -49,8 +50,16 @@ export function renderNotices(
       trans.__('Reclaiming frees about %1 MB.', megabytes(reclaimable)),
     blamesTraceback && trans.__('The traceback probably holds this memory.')
   ].filter(Boolean);
+  const { leftToOutputs, unreturned } = content;
+  const leftovers = [
+    leftToOutputs && outputsText(leftToOutputs, trans),
+    unreturned && unreturnedText(unreturned, trans)
+  ].filter(Boolean);
+  // A strip makes one suggestion.
+  const sentences = failure.length ? failure : leftovers;
   const helps =
-    !content.isEarlier && (ulimit || reclaimable || blamesTraceback);
+    leftovers.length ||
+    (!content.isEarlier && (ulimit || reclaimable || blamesTraceback));
   const button = helps ? reclaimButton(actions, trans) : null;
   const outside = rows.flatMap(row => outsideText(row, trans) ?? []);
   const { guard, status } = content.record;

@@ -1,10 +1,13 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
+import { megabytes } from '../../core/format';
 import { reasonText } from '../../core/reasons';
 import type { IReason, IRecord, IStart } from '../../core/record';
 import type { StripContent } from './content';
 import { renderChange } from './change';
+import { lateText } from './leftovers';
+import { mappedHint, mappedText } from '../mapped';
 import { pressureHint, pressureText, statusText } from '../wording';
 
 /** The short marks beside a strip's figures. */
@@ -28,6 +31,8 @@ export function renderTags(
     statusTag(record, trans),
     deadWorkersTag(record, trans),
     content.isNearLimit ? limitTag(record, trans) : null,
+    lateTag(record, trans),
+    mappedTag(record, trans),
     ...record.notes.map(note => noteTag(note, trans)),
     seedTag(record, trans),
     content.isOutOfDate
@@ -76,6 +81,20 @@ function deadWorkersTag({ workers }: IRecord, trans: TranslationBundle) {
         'warning'
       )
     : null;
+}
+
+function lateTag({ cpu: { late } }: IRecord, trans: TranslationBundle) {
+  return late
+    ? tag(
+        trans.__('%1 MB freed by earlier cells', megabytes(late)),
+        lateText(late, trans)
+      )
+    : null;
+}
+
+function mappedTag({ cpu }: IRecord, trans: TranslationBundle) {
+  const text = mappedText(cpu, trans);
+  return text === null ? null : tag(text, mappedHint(cpu, trans));
 }
 
 function noteTag(note: IReason, trans: TranslationBundle) {
