@@ -1,0 +1,158 @@
+// The runs that advice rests on: those of the kernel in which a notebook peaked.
+import { rowsOf } from './figures';
+import { sourceHash } from './hash';
+import type { IHoldings, IRecord } from './record';
+
+/** A code cell as it is now, with its last run, which may be of other code. */
+export interface IAdviceCell {
+  source: string;
+  record: IRecord | null;
+}
+
+/** What one cell's run held on one device, in bytes. */
+export interface ILoad {
+  /** Among the code cells, from 1. */
+  position: number;
+  record: IRecord;
+  before: number | null;
+  peak: number;
+  isBound: boolean;
+}
+
+export interface IDevice {
+  /** `CPU`, `GPU`, `GPU1` and so on. */
+  label: string;
+  /** As holdings name it. */
+  name: string;
+  /** What the loads count, if not all of the kernel's memory there. */
+  counts: 'tensors' | 'unmapped' | null;
+  /** The highest load. */
+  top: ILoad;
+  /** Those of the same kernel, in the notebook's order. */
+  loads: ILoad[];
+}
+
+/** Why the records may not be what a run from the top would give. */
+export type Staleness = 'restarted' | 'edited' | 'disordered';
+
+export class Runs {
+  constructor(private _cells: readonly IAdviceCell[]) {
+    this._ran = _cells.flatMap(({ record }, at) =>
+      record ? [{ position: at + 1, record }] : []
+    );
+  }
+
+  /** The CPU, then each card. The peak of code that has since been edited is left out. */
+  devices(): IDevice[] {
+    const devices = new Map<string, IDevice>();
+    for (const { position, record } of this._ran) {
+      const loads = this._isCurrent(position) ? loadsOf(record) : [];
+      for (const { label, name, counts, ...figures } of loads) {
+        const load = { position, record, ...figures };
+        const device: IDevice = devices.get(name) ?? {
+          label,
+          name,
+          counts,
+          top: load,
+          loads: []
+        };
+        devices.set(name, device);
+        device.loads.push(load);
+        if (load.peak > device.top.peak) {
+          Object.assign(device, { label, counts, top: load });
+        }
+      }
+    }
+    return [...devices.values()].map(device => ({
+      ...device,
+      loads: device.loads.filter(
+        ({ record }) => record.kernel === device.top.record.kernel
+      )
+    }));
+  }
+
+  /** The variables as they were last noted before a run, and whether no run since is unknown. */
+  heldBefore({
+    record: { kernel, run }
+  }: ILoad): { holdings: IHoldings; isRecent: boolean } | null {
+    const earlier = this._ran
+      .map(({ record }) => record)
+      .filter(record => record.kernel === kernel && record.run < run)
+      .sort((a, b) => b.run - a.run);
+    const at = earlier.findIndex(record => record.holdings);
+    const { holdings, run: noted } = earlier[at] ?? {};
+    return holdings ? { holdings, isRecent: noted === run - at - 1 } : null;
+  }
+
+  /** Null if the cells up to this run's, and no later ones, led to it as they now stand. */
+  stalenessAt({ position, record: last }: ILoad): Staleness | null {
+    let previous = -1;
+    let staleness: Staleness | null = null;
+    for (const [at, { source, record }] of this._cells.entries()) {
+      const run = record?.kernel === last.kernel ? record.run : null;
+      if (record && run === null && record.started > last.started) {
+        return 'restarted';
+      }
+      if (at >= position) {
+        staleness ??= run !== null && run < last.run ? 'disordered' : null;
+      } else if (record && !this._isCurrent(at + 1)) {
+        staleness = 'edited';
+      } else if (run !== null || /^\s*[^\s#]/m.test(source)) {
+        staleness ??= run === null || run < previous ? 'disordered' : null;
+        previous = run ?? previous;
+      }
+    }
+    return staleness;
+  }
+
+  /** Whether the cell at `position`, as it now stands, ran before `load`'s in the same kernel. */
+  ranBefore(position: number, { record: later }: ILoad): boolean {
+    const record = this._cells[position - 1].record;
+    return (
+      record?.kernel === later.kernel &&
+      record.run < later.run &&
+      this._isCurrent(position)
+    );
+  }
+
+  private _isCurrent(position: number): boolean {
+    const { source, record } = this._cells[position - 1];
+    return (this._current[position] ??=
+      record?.source_hash === sourceHash(source));
+  }
+
+  private _current: (boolean | undefined)[] = [];
+  private _ran: { position: number; record: IRecord }[];
+}
+
+function loadsOf(record: IRecord) {
+  return rowsOf(record).flatMap(({ kind, label, gpu }) => {
+    const { cpu } = record;
+    const unmapped = gpu ? null : (cpu.unmapped_peak ?? null);
+    // A card's total has a cache, which `del` does not lower, and which gives way when needed.
+    const { start, peak, exact } = gpu ? (gpu.allocator ?? gpu.driver) : cpu;
+    const isOwn = !gpu || gpu.allocator || gpu.driver.scope === 'process';
+    if (kind === 'workers' || peak === null || !isOwn) {
+      return [];
+    }
+    const counts: IDevice['counts'] = gpu?.allocator
+      ? 'tensors'
+      : unmapped === null
+        ? null
+        : 'unmapped';
+    return {
+      label,
+      name: gpu ? `gpu:${gpu.index ?? 0}` : 'cpu',
+      counts,
+      // How much of the start was mapped files is not recorded.
+      before: unmapped === null ? start : null,
+      peak: unmapped ?? peak,
+      isBound: !exact || record.status === 'died'
+    };
+  });
+}
+
+/** The name of the device that holdings call `cpu`, `cuda:1` or `mps`. */
+export function deviceName(held: string): string {
+  return held === 'cpu' ? held : `gpu:${/\d+$/.exec(held)?.[0] ?? 0}`;
+}

@@ -1,0 +1,89 @@
+// Advice in sentences. Code stands between backticks, and is only ever names and fixed words.
+import type { IAdvice, IStep } from './advice';
+import { megabytes } from './format';
+import { doubtText } from './unused';
+
+export interface IAdviceText {
+  /** Where the peak fell, and how much was held before that cell. */
+  summary: string;
+  /** One for each of the advice's steps. */
+  steps: string[];
+  /** What the steps lead to, narrower types, what stays, and what makes the savings unsure. */
+  remarks: string[];
+}
+
+const STALENESS = {
+  restarted: 'These figures are from an earlier kernel',
+  edited: 'Cells have been edited since these figures were taken',
+  disordered: 'The cells did not run once each from the top'
+};
+
+const size = (bytes: number, bound = false) =>
+  `${megabytes(bytes, { bound })} MB`;
+
+/** `cell` names the code cell at a position, as the reader knows it. */
+export function adviceText(
+  advice: IAdvice,
+  cell: (position: number) => string = position => `cell ${position}`
+): IAdviceText {
+  const { steps, expected, narrowings, kept, strays, staleness } = advice;
+  const remarks = [
+    !steps.length && 'No large variable is known to be unused by then.',
+    expected &&
+      `With ${steps.length > 1 ? 'all of these' : 'that'}, the peak ${expected.isSure ? 'should' : 'may'} fall to about ${size(expected.peak)}, in ${cell(expected.position)}.`,
+    ...narrowings.map(
+      ({ name, saving, isSure }) =>
+        `Narrower column types in \`${name}\` ${isSure ? 'save' : 'may save'} ${size(saving)}${isSure ? '' : ' (unsure)'}, and lose nothing.`
+    ),
+    narrowings.length > 0 &&
+      '`%cellmeter variables` names those columns and their types.',
+    ...kept.map(({ name, size: bytes, doubt }) => {
+      const why = doubt
+        ? doubtText(doubt.doubt, cell(doubt.cell))
+        : 'it may be more than plain data';
+      return `\`${name}\` (${size(bytes)}) stays, because ${why}.`;
+    }),
+    ...strays.map(
+      ({ name, size: bytes }) =>
+        `No cell names \`${name}\` (${size(bytes)}), so a new kernel may not have it.`
+    ),
+    staleness &&
+      `${STALENESS[staleness]}. Restart the kernel and run all cells to be sure.`
+  ];
+  return {
+    summary: summaryText(advice, cell(advice.peak.position)),
+    steps: steps.map(step => stepText(step, cell)),
+    remarks: remarks.filter(remark => typeof remark === 'string')
+  };
+}
+
+function summaryText(advice: IAdvice, cell: string): string {
+  const { label, counts, hasDied } = advice;
+  const { peak, before, isBound } = advice.peak;
+  const what =
+    counts === 'tensors'
+      ? `Tensors on ${label === 'GPU' ? 'the GPU' : label}`
+      : `${label} memory${counts ? ' without mapped files' : ''}`;
+  const died = hasDied ? ', where the kernel died' : '';
+  const held =
+    before === null ? '' : ` ${size(before)} was held before that cell began.`;
+  return `${what} peaked at ${size(peak, isBound)} in ${cell}${died}.${held}`;
+}
+
+function stepText(step: IStep, cell: (position: number) => string): string {
+  const { code, after, saving, isSure, needs } = step;
+  const lines = code.split('\n').map(line => `\`${line}\``);
+  const frees = isSure
+    ? `${lines.length > 1 ? 'free' : 'frees'} ${size(saving)}`
+    : `may free ${size(saving)} (unsure)`;
+  const others = new Intl.ListFormat('en-GB').format(needs.map(cell));
+  const condition = needs.length
+    ? `, with the step${needs.length > 1 ? 's' : ''} after ${others}`
+    : '';
+  return `${lines.join(' and ')} after ${cell(after)} ${frees}${condition}.`;
+}
+
+/** A sentence in pieces: those at odd indexes are code. */
+export function piecesOf(sentence: string): string[] {
+  return sentence.split('`');
+}

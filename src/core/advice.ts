@@ -1,0 +1,348 @@
+// What can go from a notebook, and where, by its records and its text. It needs no kernel.
+import {
+  deviceName,
+  type IAdviceCell,
+  type IDevice,
+  type ILoad,
+  Runs,
+  type Staleness
+} from './advice-runs';
+import { MB } from './format';
+import type { IHoldings, IShare, IVariable } from './record';
+import { type IDoubt, Usage } from './unused';
+
+export type { IAdviceCell };
+
+/** Sizes are bytes. Cells are given by their position among the code cells, from 1. */
+export interface IAdvice extends Pick<IDevice, 'label' | 'counts'> {
+  peak: Pick<ILoad, 'position' | 'before' | 'peak' | 'isBound'>;
+  hasDied: boolean;
+  /** In the notebook's order. Each saving supposes that the steps above it were taken. */
+  steps: IStep[];
+  /** The peak with all of the steps taken, unless that is unknown. */
+  expected: { peak: number; position: number; isSure: boolean } | null;
+  /** Tables that are still needed at the peak, and could have smaller types. */
+  narrowings: { name: string; saving: number; isSure: boolean }[];
+  /** Large variables that no later cell names, with why they stay. A null doubt means not plain data. */
+  kept: { name: string; size: number; doubt: IDoubt | null }[];
+  /** Large variables that no cell names any more, and that a restart would be rid of. */
+  strays: { name: string; size: number }[];
+  staleness: Staleness | null;
+}
+
+/** A cell to insert. */
+export interface IStep {
+  after: number;
+  /** To delete. With none, the step only reclaims. */
+  names: string[];
+  reclaims: boolean;
+  code: string;
+  saving: number;
+  isSure: boolean;
+  /** The `after` of earlier steps whose variables hold part of this saving too. */
+  needs: number[];
+}
+
+/** A step has to be worth a cell: this much, or this share of the peak if that is more. */
+const LEAST = { bytes: 16 * MB, share: 0.02 };
+/** Allocators give a block of this size straight back to the system. */
+const OWN_MAPPING = 32 * MB;
+/** A saving is sure while no more than this share of it is in doubt. */
+const TOLERANCE = 0.1;
+/** A record may come from anyone's file, and its names go into code. */
+const IDENTIFIER = /^[\p{XID_Start}_]\p{XID_Continue}*$/u;
+
+/** For the CPU and each card on which variables were noted. `cells` are all the code cells, in order. */
+export function adviceFor(cells: readonly IAdviceCell[]): IAdvice[] {
+  if (!cells.some(({ record }) => record?.holdings)) {
+    return [];
+  }
+  const runs = new Runs(cells);
+  const sources = cells.map(({ source }) => source);
+  const usage = new Usage(sources);
+  return runs
+    .devices()
+    .flatMap(device => new Adviser(device, runs, sources, usage).advice());
+}
+
+const sum = (sizes: number[]) => sizes.reduce((a, b) => a + b, 0);
+const sizeOf = (shares: IShare[]) => sum(shares.map(({ size }) => size));
+
+function highest<T>(items: T[], by: (item: T) => number): T {
+  return items.reduce((best, item) => (by(item) > by(best) ? item : best));
+}
+
+class Adviser {
+  constructor(
+    private _device: IDevice,
+    private _runs: Runs,
+    private _sources: string[],
+    private _usage: Usage
+  ) {
+    this._least = Math.max(LEAST.bytes, _device.top.peak * LEAST.share);
+  }
+
+  advice(): IAdvice[] {
+    const { label, counts, top, loads } = this._device;
+    const isNoted = loads.some(({ record }) =>
+      record.holdings?.shares.some(share => this._isLargeHere(share))
+    );
+    if (!isNoted) {
+      return [];
+    }
+    const all = this._steps();
+    const left = (load: ILoad) => load.peak - this._savedAt(load, all);
+    const next = highest(loads, left);
+    // A step after the last cell that stands above the new peak changes nothing that matters.
+    const steps = all.filter(({ after }) =>
+      loads.some(
+        load => load.position > after && load.peak >= left(next) + LEAST.bytes
+      )
+    );
+    const { position, before, peak, isBound } = top;
+    const isCutShort = loads.some(({ record }) => record.status !== 'ok');
+    const staleness = this._runs.stalenessAt(top);
+    const unsure = steps.filter(step => !step.isSure);
+    return [
+      {
+        label,
+        counts,
+        peak: { position, before, peak, isBound },
+        hasDied: top.record.status === 'died',
+        steps,
+        expected:
+          steps.length && !isCutShort && left(next) > 0
+            ? {
+                peak: left(next),
+                position: next.position,
+                isSure:
+                  !staleness &&
+                  sum(unsure.map(step => step.saving)) <= left(next) * TOLERANCE
+              }
+            : null,
+        narrowings: this._narrowings(isCutShort ? top : next),
+        ...this._staying(top),
+        staleness
+      }
+    ];
+  }
+
+  private _steps(): IStep[] {
+    const steps: IStep[] = [];
+    const { loads } = this._device;
+    let target: ILoad | undefined;
+    for (let after = 1; after < (loads.at(-1)?.position ?? 0); after++) {
+      // What a step frees is counted where it matters most: at the highest cell below it.
+      if (!target || target.position <= after) {
+        const below = loads.filter(load => load.position > after);
+        target = highest(below, load => load.peak);
+      }
+      const step =
+        this._deletion(after, target, steps) ?? this._reclaiming(after);
+      if (step) {
+        steps.push(step);
+      }
+    }
+    return steps;
+  }
+
+  /** Names that free too little alone wait for a later step, which may complete their share. */
+  private _deletion(after: number, at: ILoad, earlier: IStep[]): IStep | null {
+    const held = this._runs.heldBefore(at);
+    if (!held) {
+      return null;
+    }
+    const { holdings, isRecent } = held;
+    const free = holdings.variables.filter(
+      variable => (this._placeOf(variable, at) ?? Infinity) <= after
+    );
+    const gone = new Set(earlier.flatMap(step => step.names));
+    const going = new Set([...gone, ...free.map(({ name }) => name)]);
+    const mayReclaim = this._usage.outputsUnusedAfter(after - 1);
+    const had = new Set(this._freedBy(earlier, holdings));
+    const shares = this._freed(holdings, going, mayReclaim).filter(
+      // A result that no variable holds may have been displayed at any time before the peak.
+      share =>
+        !had.has(share) && (share.names.length || after === at.position - 1)
+    );
+    const saving = sizeOf(shares);
+    if (saving < this._least) {
+      return null;
+    }
+    const holders = new Set(shares.flatMap(share => share.names));
+    const deleted = free.filter(
+      ({ name }) => holders.has(name) && !gone.has(name)
+    );
+    const needsReclaim =
+      shares.some(share => share.outputs) ||
+      (this._device.name === 'cpu' && !deleted.every(goesStraightBack));
+    const inDoubt = sizeOf(shares.filter(share => share.unsure));
+    return {
+      ...stepOf(
+        after,
+        deleted.map(({ name }) => name),
+        needsReclaim && mayReclaim
+      ),
+      saving,
+      isSure:
+        holdings.complete &&
+        isRecent &&
+        !this._runs.stalenessAt(at) &&
+        (mayReclaim || !needsReclaim) &&
+        inDoubt <= saving * TOLERANCE,
+      needs: earlier
+        .filter(step => step.names.some(name => holders.has(name)))
+        .map(step => step.after)
+    };
+  }
+
+  /** Later cells may use those pages again, so the peak need not fall by as much. */
+  private _reclaiming(after: number): IStep | null {
+    const { loads, name } = this._device;
+    const load = loads.find(({ position }) => position === after);
+    const saving = (name === 'cpu' && load?.record.cpu.unreturned) || 0;
+    const isDone = /%cellmeter\s+reclaim|\breclaim\(/.test(
+      this._sources[after]
+    );
+    return saving >= this._least &&
+      !isDone &&
+      this._usage.outputsUnusedAfter(after - 1)
+      ? { ...stepOf(after, [], true), saving, isSure: false, needs: [] }
+      : null;
+  }
+
+  /** The cell after which a variable can be deleted, or null if it cannot. */
+  private _placeOf({ name, plain }: IVariable, at: ILoad): number | null {
+    const need = this._usage.of(name);
+    if (!plain || !('lastCell' in need) || !this._isNamed(name)) {
+      return null;
+    }
+    const place = need.lastCell + 1;
+    // The advice has been followed since, and a second `del` would raise an error.
+    const isDeleted =
+      deletedIn(this._sources[need.lastCell] ?? '').includes(name) &&
+      !this._runs.ranBefore(place, at);
+    return place && !isDeleted ? place : null;
+  }
+
+  private _isNamed(name: string): boolean {
+    if (!this._named.has(name)) {
+      this._named.set(
+        name,
+        IDENTIFIER.test(name) && this._sources.some(matcherOf(name))
+      );
+    }
+    return this._named.get(name)!;
+  }
+
+  private _freed(
+    { shares }: IHoldings,
+    names: ReadonlySet<string>,
+    withOutputs: boolean
+  ): IShare[] {
+    return shares.filter(
+      share =>
+        deviceName(share.device) === this._device.name &&
+        (share.outputs ? withOutputs : share.names.length > 0) &&
+        share.names.every(name => names.has(name))
+    );
+  }
+
+  private _freedBy(steps: IStep[], holdings: IHoldings): IShare[] {
+    return this._freed(
+      holdings,
+      new Set(steps.flatMap(step => step.names)),
+      steps.some(step => step.reclaims)
+    ).filter(share => share.names.length);
+  }
+
+  private _savedAt(load: ILoad, steps: IStep[]): number {
+    const holdings = this._runs.heldBefore(load)?.holdings;
+    const above = steps.filter(step => step.after < load.position);
+    const reclaimed = above.filter(
+      step => !step.names.length && step.after === load.position - 1
+    );
+    return (
+      (holdings ? sizeOf(this._freedBy(above, holdings)) : 0) +
+      sum(reclaimed.map(step => step.saving))
+    );
+  }
+
+  private _narrowings(at: ILoad): IAdvice['narrowings'] {
+    const held = this._runs.heldBefore(at);
+    const isCurrent = !!held?.isRecent && !this._runs.stalenessAt(at);
+    return this._largeAt(at).flatMap(variable => {
+      const { name, narrowing: saving = 0 } = variable;
+      const goes = (this._placeOf(variable, at) ?? Infinity) < at.position;
+      // Whatever shares the wide columns would keep them.
+      const isShared = held?.holdings.shares.some(
+        share =>
+          share.names.includes(name) &&
+          (share.outputs || share.names.length > 1) &&
+          share.size > saving * TOLERANCE
+      );
+      return saving >= this._least && !goes && this._isNamed(name)
+        ? [{ name, saving, isSure: isCurrent && !isShared }]
+        : [];
+    });
+  }
+
+  private _staying(at: ILoad): Pick<IAdvice, 'kept' | 'strays'> {
+    const [kept, strays]: [IAdvice['kept'], IAdvice['strays']] = [[], []];
+    const before = at.position - 2;
+    for (const { name, size, plain } of this._largeAt(at)) {
+      const doubt = this._usage.doubtAfter(name, before);
+      if (!this._isNamed(name)) {
+        strays.push({ name, size });
+      } else if (doubt) {
+        kept.push({ name, size, doubt: { ...doubt, cell: doubt.cell + 1 } });
+      } else if (!plain && this._usage.isUnusedAfter(name, before)) {
+        kept.push({ name, size, doubt: null });
+      }
+    }
+    return { kept, strays };
+  }
+
+  private _largeAt(load: ILoad): IVariable[] {
+    const variables = this._runs.heldBefore(load)?.holdings.variables ?? [];
+    return variables.filter(
+      variable => this._isLargeHere(variable) && IDENTIFIER.test(variable.name)
+    );
+  }
+
+  private _isLargeHere({ device, size }: IShare | IVariable): boolean {
+    return deviceName(device) === this._device.name && size >= this._least;
+  }
+
+  private _least: number;
+  private _named = new Map<string, boolean>();
+}
+
+function stepOf(after: number, names: string[], reclaims: boolean) {
+  const lines = [
+    names.length && `del ${names.join(', ')}`,
+    reclaims && '%cellmeter reclaim'
+  ];
+  return { after, names, reclaims, code: lines.filter(Boolean).join('\n') };
+}
+
+/** A table or a list is many small blocks, whose pages the allocator keeps. */
+function goesStraightBack({ type, size }: IVariable): boolean {
+  return (
+    /\b(?:ndarray|Tensor|bytes|bytearray)$/.test(type) && size >= OWN_MAPPING
+  );
+}
+
+function matcherOf(name: string): (source: string) => boolean {
+  const word = new RegExp(
+    `(?<!\\p{XID_Continue})${name}(?!\\p{XID_Continue})`,
+    'u'
+  );
+  return source => word.test(source);
+}
+
+function deletedIn(source: string): string[] {
+  return [...source.matchAll(/\bdel\b\s*(\([^)]*|[^\n;#]*)/g)].flatMap(
+    ([, targets]) => targets.split(',').map(name => name.replace(/[(\s]/g, ''))
+  );
+}
