@@ -1,6 +1,6 @@
 // From which cell on a notebook's text no longer needs a name. In doubt, it does.
 // Whether the value is plain data, and so safe to delete, is the kernel's to say.
-import { type Doubt, OUTPUTS, readCell } from './unused-cell';
+import { type Doubt, type ICellFacts, OUTPUTS, readCell } from './unused-cell';
 import { normalName } from './unused-magics';
 
 export type { Doubt };
@@ -14,10 +14,19 @@ export interface IDoubt {
 /** The name is unused once `lastCell` has run, which is -1 if no cell needs it. */
 export type Need = { lastCell: number } | IDoubt;
 
+/** The page asks again after each run and edit, when few cells have changed. */
+let lastRead = new Map<string, ICellFacts>();
+
+function readCells(sources: readonly string[]): ICellFacts[] {
+  const facts = sources.map(source => lastRead.get(source) ?? readCell(source));
+  lastRead = new Map(sources.map((source, at) => [source, facts[at]]));
+  return facts;
+}
+
 /** Cells are given by their index in `sources`: the code cells, in the order in which they run. */
 export class Usage {
   constructor(sources: readonly string[]) {
-    sources.map(readCell).forEach((facts, cell) => {
+    readCells(sources).forEach((facts, cell) => {
       facts.names.forEach(name => this._lastCells.set(name, cell));
       for (const [name, doubt] of facts.doubts) {
         if (!this._doubts.has(name)) {

@@ -5,10 +5,14 @@ import type { App } from './app';
 export class Overview {
   readonly node: Locator;
   readonly rows: Locator;
+  readonly advice: Locator;
+  readonly steps: Locator;
 
   private constructor(app: App) {
     this.node = app.page.locator('.jp-CellMeterOverview');
     this.rows = this.node.locator('.jp-CellMeterRanking button');
+    this.advice = this.node.locator('.jp-CellMeterAdvice');
+    this.steps = this.advice.locator('li');
   }
 
   static async open(app: App): Promise<Overview> {

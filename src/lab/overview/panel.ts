@@ -15,6 +15,7 @@ import { reclaim } from '../controls/reclaim';
 import type { IPastRun } from '../model/run-history';
 import { countText } from '../amounts';
 import { revealCell } from '../reveal';
+import { Advice, type IInsertion } from './advice';
 import { renderCards } from './cards';
 import { Chart } from './chart';
 import { download } from './export';
@@ -47,6 +48,7 @@ export class CellMeterOverview extends Widget {
         trans.__('Export each cell’s last run as %1', format.toUpperCase())
       );
     const controls = [exporter('csv'), exporter('json')];
+    this._advice = new Advice(cells => this._insert(cells), trans);
     this._cards = new Inquiry('cards', readCards, onChange);
     this._chart = new Chart({
       nameOf: run => this._nameOf(run),
@@ -75,6 +77,7 @@ export class CellMeterOverview extends Widget {
   protected onAfterHide(): void {
     Signal.disconnectReceiver(this);
     this._meter = this._standings = null;
+    this._advice.reset();
     this._chart.reset();
   }
 
@@ -183,6 +186,7 @@ export class CellMeterOverview extends Widget {
     return [
       h.h2(PathExt.basename(meter.context.path)),
       standings.count ? renderTotals(standings, trans) : remark(hint()),
+      this._advice.render(meter),
       this._chart.render(meter.history),
       standings.count ? this._ranking.render(standings) : null,
       probe?.failure === null
@@ -225,6 +229,37 @@ export class CellMeterOverview extends Widget {
     void revealCell(panel.content, model);
   }
 
+  /** In one transaction, which is one step of the notebook's undo. */
+  private _insert(insertions: IInsertion[]): void {
+    const { shell, tracker } = this._options;
+    const panel = tracker.currentWidget;
+    if (!panel?.model || panel.context !== this._meter?.context) {
+      return;
+    }
+    const { cells, sharedModel } = panel.model;
+    const places = insertions
+      .map(({ after, source }) => ({
+        at: [...cells].indexOf(after) + 1,
+        source
+      }))
+      .filter(({ at }) => at > 0)
+      .sort((one, other) => other.at - one.at);
+    if (!places.length) {
+      return;
+    }
+    sharedModel.transact(() => {
+      for (const { at, source } of places) {
+        const metadata = { trusted: true };
+        sharedModel.insertCell(at, { cell_type: 'code', metadata, source });
+      }
+    });
+    panel.content.mode = 'command';
+    void revealCell(panel.content, cells.get(places.at(-1)!.at));
+    shell.activateById(panel.id);
+    this.update();
+  }
+
+  private _advice: Advice;
   private _cards: Inquiry<ReturnType<typeof readCards>>;
   private _chart: Chart;
   private _hasNewRuns = false;

@@ -16,7 +16,7 @@ export function section(
 
 export function button(
   label: string,
-  onclick: () => void,
+  onclick: (event: MouseEvent) => void,
   title = ''
 ): VirtualElement {
   return h.button({ className: 'jp-CellMeterButton', onclick, title }, label);
