@@ -26,3 +26,20 @@ def megabytes(entries):
     """Of those that hold any."""
     sizes = {name: round(entry["size"] / MB) for name, entry in entries.items()}
     return {name: size for name, size in sizes.items() if size}
+
+
+def noted(client, code):
+    """Runs the code, and returns the holdings of its record."""
+    lift_deadline(client, "memory.holdings")
+    return client.run(f"{code}\n_gone = 0; del _gone").record["holdings"]
+
+
+def shares(holdings):
+    """Megabytes by their holders. A question mark stands for unsure."""
+    assert holdings["complete"]
+    return {
+        " ".join(
+            sorted(share["names"]) + ["Out"] * ("outputs" in share) + ["?"] * ("unsure" in share)
+        ): round(share["size"] / MB)
+        for share in holdings["shares"]
+    }

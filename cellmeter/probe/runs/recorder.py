@@ -16,6 +16,7 @@ from ..system.limit import hub_limit
 from .channel import Channel, Request, encode
 from .history import Entry, History
 from .meter import Measurement, Meter
+from .noting import Noter
 from .run_lines import RunLines
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class Recorder:
         self.kernel_id = os.urandom(8).hex()
         self.meter = Meter(channel.slate_path)
         self.lines = LineMeter(shell)
+        self._noter = Noter(shell)
         self._channel = channel
         self._options = options
         self._history = history
@@ -169,6 +171,8 @@ class Recorder:
         }
         if run.lines:
             run.lines.add_to(record)
+        if options["listVariables"]:
+            self._noter.add_to(record, run.source)
         # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
         traceback = self._channel.traceback
         if traceback is not None and id(traceback) != run.earlier_traceback:

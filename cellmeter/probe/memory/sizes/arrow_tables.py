@@ -29,7 +29,7 @@ def _whole(base: Any, value: Any) -> Contents:
 
 def _read_array(base: Any, array: Any) -> Contents:
     blocks = [_block(buffer) for buffer in base.buffers(array) if buffer is not None]
-    return Contents(blocks=blocks, device="cpu")
+    return Contents(blocks=blocks, device="cpu", library="pyarrow")
 
 
 def _read_dictionary(base: Any, array: Any) -> Contents:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from time import perf_counter
 
+from ...system.clocks import thread_time
+
 # What is spare is divided as if no more than so many were still to come, since most need little.
 LARGE_CLAIMS = 3
+# A busy machine must not cut a walk short. Windows counts a thread's time too coarsely.
+clock = perf_counter if sys.platform == "win32" else thread_time
 
 
 class Budget:
@@ -14,11 +19,11 @@ class Budget:
 
     def __init__(self, steps: float, seconds: float) -> None:
         self.steps = steps
-        self.deadline = perf_counter() + seconds
+        self.deadline = clock() + seconds
 
     @property
     def seconds(self) -> float:
-        return self.deadline - perf_counter()
+        return self.deadline - clock()
 
     def shares(self, count: int) -> Iterator[Budget]:
         """Each is sure of half an equal share, and what one leaves goes to those after it."""

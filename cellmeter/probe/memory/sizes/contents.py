@@ -36,6 +36,9 @@ class Contents(NamedTuple):
     is_estimate: bool = False
     # It may hold any amount that cannot be seen.
     is_opaque: bool = False
+    # Where its buffers' owners are counted out of Python's sight. If opaque, it may hold any.
+    library: str | None = None
+    has_graph: bool = False
 
 
 class ContentsReader(NamedTuple):

@@ -24,7 +24,7 @@ def _buffers(column: Any) -> list[Block] | None:
 def _read_column(_: Any, column: Any) -> Contents:
     blocks = _buffers(column) if column.n_chunks() <= MOST_CHUNKS else None
     if blocks is not None:
-        return Contents(blocks=blocks, device="cpu")
+        return Contents(blocks=blocks, device="cpu", library="polars")
     # Without addresses, columns that are alike in name, length and size are taken to be one.
     size = column.estimated_size()
     block = Block(("polars", column.name(), column.len(), size), 0, size)
@@ -51,6 +51,10 @@ READERS = {
     "builtins.PySeries": ContentsReader(_read_column),
     "builtins.PyDataFrame": ContentsReader(
         lambda _, frame: Contents([wrapped(frame.width(), frame.to_series)])
+    ),
+    **dict.fromkeys(
+        ("builtins.PyLazyFrame", "builtins.PyLazyGroupBy"),
+        ContentsReader(lambda *_: Contents(is_estimate=True, is_opaque=True, library="polars")),
     ),
     "polars.DataFrame": table_reader(None, _lengths),
     "polars.Series": column_reader(None, _length, "row"),

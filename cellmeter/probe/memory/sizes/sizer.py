@@ -11,11 +11,11 @@ import random
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import filterfalse, repeat
-from time import perf_counter
 from typing import Any
 
-from .budget import Budget
+from .budget import Budget, clock
 from .contents import Block, Children, listed
+from .holders import Holders, Node, Share
 from .kinds import Kind
 from .ledger import Ledger
 
@@ -30,7 +30,10 @@ OUTLIER = 2**16
 # What counting the references to an item of a list adds to them.
 OWN_REFERENCES = next(map(sys.getrefcount, [object()]))
 
-Level = list[tuple[Children, float]]
+# A smaller string or number counts as a part of the first object that is found to hold it.
+WORTH_TRACING = 2**12
+
+Level = list[tuple[Children, float, Node]]
 
 
 class Tally:
@@ -43,6 +46,12 @@ class Tally:
         self.is_opaque = False
         # The bytes of its blocks in each space, such as "cuda:0".
         self.in_space: dict[Hashable, float] = {}
+        self.is_cut_short = False
+        self.has_graph = False
+        self.libraries: set[str] = set()
+        # The bytes that were seen, and those that samples were first taken to stand for.
+        self.seen = 0
+        self.guessed = 0.0
         self._size = 0.0
         self._scaled_outliers: dict[int, list[float]] = {}
         self._scaled_blocks: dict[tuple[Hashable, int], float] = {}
@@ -51,6 +60,10 @@ class Tally:
     def size(self) -> int:
         lone = sum(extra[0] for extra in self._scaled_outliers.values() if len(extra) == 1)
         return round(self._size - lone)
+
+    @property
+    def guesses_upheld(self) -> float:
+        return max(self.size - self.seen, 0) / self.guessed
 
     def add(self, size: int, weight: float) -> None:
         self._size += size * weight
@@ -72,13 +85,15 @@ class Tally:
                     break
 
     def give_up(self) -> None:
-        self.is_estimate = self.is_opaque = True
+        self.is_estimate = self.is_opaque = self.is_cut_short = True
 
 
 class Sizer:
     """Counts nothing twice, over all its walks. It holds what it has seen, so drop it after use."""
 
-    def __init__(self) -> None:
+    def __init__(self, largest_sample: int = LARGEST_SAMPLE) -> None:
+        self.holders = Holders()
+        self._largest_sample = largest_sample
         # Held, so that no other object can take the id of a temporary one.
         self._seen: dict[int, object] = {}
         # Those of them that have been counted only for one of their owners' shares.
@@ -101,15 +116,20 @@ class Sizer:
     def measure(self, value: object, budget: Budget) -> Tally:
         tally = Tally()
         level: Level = []
-        self._visit(value, 1, tally, level)
+        self._visit(value, 1, tally, level, None)
         self._walk(level, tally, budget)
+        if tally.is_cut_short:
+            self.holders.hidden |= tally.libraries
         return tally
 
-    def measure_new(self, values: Iterable[object], budget: Budget) -> Tally:
+    def measure_new(self, values: Iterable[object], budget: Budget, holder: int = 0) -> Tally:
         """Only what has been neither counted nor stopped at."""
         tally = Tally()
-        self._walk([(listed(values), 1)], tally, budget)
+        self._walk([(listed(values), 1, self.holders.root(holder, []))], tally, budget)
         return tally
+
+    def shares(self, budget: Budget) -> tuple[dict[Share, int], bool]:
+        return self.holders.shares(self._seen, self._ledger, budget)
 
     def _walk(self, level: Level, tally: Tally, budget: Budget) -> None:
         while level:
@@ -119,11 +139,11 @@ class Sizer:
             level, most = self._fit(level, room, tally)
             below: Level = []
             for at, factor in self._paced(len(level), tally, budget):
-                children, weight = level[at]
-                if perf_counter() > budget.deadline:
+                children, weight, parent = level[at]
+                if clock() > budget.deadline:
                     return tally.give_up()
                 try:
-                    self._visit_some(children, weight * factor, most, tally, below, budget)
+                    self._visit_some(children, weight * factor, parent, most, tally, below, budget)
                 except Exception:  # such as a container that another thread has changed
                     tally.give_up()
             level = below
@@ -131,21 +151,22 @@ class Sizer:
 
     def _fit(self, level: Level, room: float, tally: Tally) -> tuple[Level, int]:
         """The part of a level that there is room for, and the most to take from each parent."""
-        lengths = [children.length for children, _ in level]
+        lengths = [children.length for children, _, _ in level]
         if sum(lengths) <= room / 2:
             return level, sum(lengths)
         room = max(room / 4, 1)  # the rest is for the levels below
         if len(level) > room:
             tally.is_estimate = True
             taken = self._positions(len(level), int(room))
-            return [(level[at][0], level[at][1] * len(level) / len(taken)) for at in taken], 1
+            factor = len(level) / len(taken)
+            return [(level[at][0], level[at][1] * factor, level[at][2]) for at in taken], 1
         # Small parents are taken whole, and the large ones share what is left.
         for done, length in enumerate(sorted(lengths)):
             most = int(room / (len(lengths) - done))
             if length > most:
                 break
             room -= length
-        return level, max(min(most, LARGEST_SAMPLE), 1)
+        return level, max(min(most, self._largest_sample), 1)
 
     def _positions(self, length: int, count: int) -> Sequence[int]:
         """One at random from each stretch, since a fixed stride may beat with a pattern."""
@@ -160,9 +181,9 @@ class Sizer:
         if length <= MANY:
             yield from zip(range(length), repeat(1))
             return
-        pilot, started = self._positions(length, PILOT), perf_counter()
+        pilot, started = self._positions(length, PILOT), clock()
         yield from zip(pilot, repeat(1))
-        pace = PILOT / max(perf_counter() - started, 1e-9)
+        pace = PILOT / max(clock() - started, 1e-9)
         rest = list(filterfalse(set(pilot).__contains__, range(length)))
         taken = self._positions(len(rest), max(int(pace * budget.seconds / 2), PILOT))
         tally.is_estimate |= len(taken) < len(rest)
@@ -172,6 +193,7 @@ class Sizer:
         self,
         children: Children,
         weight: float,
+        parent: Node,
         most: int,
         tally: Tally,
         below: Level,
@@ -184,29 +206,53 @@ class Sizer:
             weight *= children.length / len(values)
         seen, sampled = self._seen, self._sampled
         references = list(map(sys.getrefcount, values)) if weight > 1 or len(values) > MANY else []
+        parent.children += map(id, values)
         for done, (at, factor) in enumerate(self._paced(len(values), tally, budget), 1):
-            if done % 16 == 0 and perf_counter() > budget.deadline:
+            if done % 16 == 0 and clock() > budget.deadline:
                 return tally.give_up()
             value = values[at]
             key, share = id(value), weight * factor
-            if share > 1:
-                share /= max(references[at] - OWN_REFERENCES - (key in seen), 1)
+            owners = max(references[at] - OWN_REFERENCES - (key in seen), 1) if share > 1 else 1
+            share /= owners
             is_new = key not in seen
             if is_new or (share > 1 and key in sampled):
                 seen[key] = value
                 if share > 1:
                     sampled.add(key)
-                self._visit(value, max(share, 1), tally, below, is_new=is_new)
+                self._visit(value, max(share, 1), tally, below, parent, is_new, owners > 1)
         return None
 
     def _visit(
-        self, value: Any, weight: float, tally: Tally, below: Level, *, is_new: bool = True
+        self,
+        value: Any,
+        weight: float,
+        tally: Tally,
+        below: Level,
+        parent: Node | None,
+        is_new: bool = True,
+        is_shared: bool = False,
     ) -> None:
+        holders = self.holders
+        anchor = parent and (parent.anchor or parent) if weight > 1 else None
+
+        def note(space: Hashable, size: int) -> None:
+            tally.seen += size * is_new
+            if anchor and size:
+                tally.guessed += size * (weight - is_new)
+                holders.guesses[anchor, tally, space, is_shared] += size * (weight - is_new)
+
         try:
             kind = self._kinds.get(id(type(value))) or self.kind_of(value)
             if kind.is_program:
                 return
-            tally.add(kind.own_size(value) + kind.header, weight)
+            size = kind.own_size(value) + kind.header
+            tally.add(size, weight)
+            note("cpu", size)
+            if parent and kind.is_leaf and size < WORTH_TRACING:
+                parent.size += size * is_new
+                return
+            node = holders.nodes.setdefault(id(value), Node(anchor))
+            node.size += size * is_new
             if kind.is_leaf:
                 return
             contents = kind.read(value)
@@ -214,15 +260,24 @@ class Sizer:
                 if is_new:
                     new = self._ledger.claim(block)
                     tally.add_block(block, new, weight)
+                    note(block.space, new)
+                    holders.blocks.append((block, node))
                     if not new:
                         self._shared.add(block)
                 elif block not in self._shared:  # another owner's share of a sampled object
                     tally.add(block.size, weight)
+                    note(block.space, block.size)
         except Exception:
             tally.give_up()
             return
-        below += [(children, weight) for children in contents.children if children.length]
+        below += [(children, weight, node) for children in contents.children if children.length]
         if contents.device:
             tally.devices.add(contents.device)
+        if contents.library:
+            node.library = contents.library
+            tally.libraries.add(contents.library)
+            if contents.is_opaque:
+                holders.hidden.add(contents.library)
         tally.is_estimate |= contents.is_estimate
         tally.is_opaque |= contents.is_opaque
+        tally.has_graph |= contents.has_graph

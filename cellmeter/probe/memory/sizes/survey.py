@@ -5,20 +5,21 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .budget import Budget
+from .classes import class_name
+from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share, variables_in
 from .kinds import Kind
 from .names import candidates
-from .sizer import Sizer, Tally
+from .sizer import LARGEST_SAMPLE, Sizer, Tally
 
 FUNCTIONS = {
     "builtins.function",
     "builtins.builtin_function_or_method",
-    "builtins.method",
-    "functools._lru_cache_wrapper",
     "numpy.ufunc",
     "numpy._ArrayFunctionDispatcher",
 }
@@ -26,12 +27,45 @@ UNDERSCORES = ("_", "__", "___")
 # So that even in a crowd each variable gets a small sample.
 STEPS_A_NAME = 50
 NAMES_A_VARIABLE = 10
+LONGEST_TEXT = 200
+SMALL = 2**19
 
 
 class Variable(NamedTuple):
     names: list[str]
     value: object
     kind: Kind
+
+    @property
+    def type_name(self) -> str:
+        return class_name(type(self.value))[:LONGEST_TEXT]
+
+
+class Holding:
+    """A variable with all that it reaches. Its `tally` has only what no earlier one reached."""
+
+    def __init__(self, variable: Variable, tally: Tally) -> None:
+        self.variable = variable
+        self.tally = tally
+        self.is_cut_short = tally.is_cut_short
+        self.shares: dict[Share, int] = {}
+
+    @property
+    def size(self) -> int:
+        return sum(self.shares.values())
+
+    @property
+    def device(self) -> str:
+        """Of most of it."""
+        sizes: Counter[str] = Counter()
+        for share, size in self.shares.items():
+            sizes[share.device] += size
+        return max(sizes, key=sizes.__getitem__, default="cpu")
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Many views of one array must not crowd the other variables out."""
+        return -self.tally.size if self.tally.size >= SMALL else 0, -self.size
 
 
 @contextlib.contextmanager
@@ -55,10 +89,13 @@ def _machinery(shell: Any) -> list[object]:
 
 
 class Survey:
-    def __init__(self, shell: Any, budget: Budget) -> None:
+    def __init__(self, shell: Any, budget: Budget, largest_sample: int = LARGEST_SAMPLE) -> None:
         self._shell = shell
         self._budget = budget
-        self._sizer = Sizer()
+        self._sizer = Sizer(largest_sample)
+        self._sized: list[tuple[Variable, Tally]] = []
+        self.shares: dict[Share, int] = {}
+        self.is_complete = False
         most = int(budget.steps / STEPS_A_NAME)
         namespace = shell.user_ns
         # A long history or an `import *` must not crowd the variables out.
@@ -80,6 +117,10 @@ class Survey:
             return False
         if name in UNDERSCORES and value is getattr(shell.displayhook, name, shell):
             return False  # before the first result, these are not among the hidden names
+        if type(value) is FunctionType:
+            return bool(value.__closure__ or value.__defaults__) and (
+                value.__globals__ is shell.user_global_ns
+            )
         kind = self._sizer.kind_of(value)
         return not kind.is_program and FUNCTIONS.isdisjoint(kind.paths)
 
@@ -91,25 +132,46 @@ class Survey:
         return sorted(by_value.values(), key=lambda variable: variable.kind.rank(variable.value))
 
     def _outputs(self) -> list[object]:
-        hook = self._shell.displayhook
-        underscores = [getattr(hook, name, None) for name in UNDERSCORES]
-        results = [*self._shell.history_manager.output_hist.values(), *underscores]
+        """Each once for every reference that IPython has to it."""
+        shell = self._shell
+        results = [getattr(shell.displayhook, name, None) for name in UNDERSCORES]
+        results += shell.history_manager.output_hist.values()
+        results.append(getattr(shell.last_execution_result, "result", None))
+        for name, value in list(shell.user_ns_hidden.items()):
+            if name in UNDERSCORES or (name[:1] == "_" and name[1:].isdigit()):
+                results += [value] * (1 + (dict.get(shell.user_ns, name) is value))
         return [value for value in results if type(value) is not str or value]
 
     def measure(self, traceback: list[object]) -> tuple[list[tuple[Variable, Tally]], Tally, Tally]:
         """The variables, and what the outputs and then the traceback's objects hold beyond them."""
-        sizer, sized = self._sizer, []
+        sizer, sized = self._sizer, self._sized
         # A quarter is kept back, however many variables there are.
         budget = Budget(self._budget.steps * 3 / 4, self._budget.seconds * 3 / 4)
         for share, variable in zip(budget.shares(len(self._variables) or 1), self._variables):
             sized.append((variable, sizer.measure(variable.value, share)))
         rest = Budget(self._budget.steps / 4 + max(budget.steps, 0), self._budget.seconds)
         outputs, frames = (
-            sizer.measure_new(roots, share)
-            for share, roots in zip(rest.shares(2), (self._outputs(), traceback))
+            sizer.measure_new(roots, share, holder)
+            for share, roots, holder in zip(
+                rest.shares(2), (self._outputs(), traceback), (OUTPUTS, TRACEBACK)
+            )
         )
         # They may include what belongs to a variable that was not seen whole.
         is_unsure = bool(self.passed_over) or any(tally.is_estimate for _, tally in sized)
         for tally in outputs, frames:
             tally.is_estimate |= is_unsure and tally.size > 0
-        return sized, outputs, frames
+        return list(sized), outputs, frames
+
+    def holdings(self, budget: Budget) -> list[Holding]:
+        """After `measure`. They are in the order of their bits in `shares`."""
+        held = [Holding(*pair) for pair in self._sized]
+        for at, each in enumerate(held):
+            # The one more reference is the `Variable`'s.
+            references = [id(each.variable.value)] * (len(each.variable.names) + 1)
+            self._sizer.holders.root(FIRST_VARIABLE << at, references)
+        self.shares, is_traced = self._sizer.shares(budget)
+        self.is_complete = is_traced and not self.passed_over
+        for share, size in self.shares.items():
+            for at in variables_in(share.holders):
+                held[at].shares[share] = size
+        return held

@@ -36,7 +36,7 @@ MOST_PARTS = 5000
 
 
 @contextlib.contextmanager
-def _no_overrides() -> Iterator[None]:
+def no_overrides() -> Iterator[None]:
     """Neither a subclass nor a mode is asked meanwhile."""
     compiled = sys.modules["torch._C"]
     with compiled.DisableTorchFunction(), compiled._DisableTorchDispatch():
@@ -55,19 +55,21 @@ def _blocks(base: Any, tensor: Any) -> list[Block]:
 
 def _read_tensor(base: Any, tensor: Any) -> Contents:
     children = [attributes(tensor)]
-    with _no_overrides():
+    with no_overrides():
         device = str(base.device.__get__(tensor))
         # What its graph has saved for the backward pass is out of sight.
         has_graph = not base.is_leaf.__get__(tensor)
         if not has_graph or base.retains_grad.__get__(tensor):  # or reading `grad` warns
             children.append(listed([base.grad.__get__(tensor)]))
+        if base._is_view(tensor):
+            children.append(listed([base._base.__get__(tensor)]))
         if device == "meta":  # nothing here, but it may stand for memory elsewhere
             return Contents(children, device=device, is_opaque=True)
         try:
             blocks = _blocks(base, tensor)
         except RuntimeError:  # a wrapper, or a layout without a storage
             return Contents(children, (), device, is_estimate=True, is_opaque=True)
-    return Contents(children, blocks, device, is_estimate=has_graph, is_opaque=has_graph)
+    return Contents(children, blocks, device, has_graph, has_graph, "torch", has_graph)
 
 
 def _read_storage(base: Any, storage: Any) -> Contents:
@@ -77,12 +79,12 @@ def _read_storage(base: Any, storage: Any) -> Contents:
 
 
 def _tensor_shape(base: Any, tensor: Any) -> str:
-    with _no_overrides():
+    with no_overrides():
         return dimensions(base.size(tensor), str(base.dtype.__get__(tensor)).partition(".")[2])
 
 
 def _tensor_rank(base: Any, tensor: Any) -> tuple[int, int]:
-    with _no_overrides():
+    with no_overrides():
         # A storage that cannot be resized is borrowed, as from NumPy.
         is_view = base._is_view(tensor) or not base.untyped_storage(tensor).resizable()
         return VIEW if is_view else OWNER, -base.numel(tensor)
@@ -104,7 +106,7 @@ def _module_shape(_: Any, model: Any) -> str | None:
                 waiting.append(child)
         if len(seen) + len(parameters) > MOST_PARTS:
             return None
-    with _no_overrides():
+    with no_overrides():
         return counted(sum(map(sys.modules["torch"].numel, parameters.values())), "parameter")
 
 

@@ -29,7 +29,11 @@ TEXT = sys.getsizeof("0" * 100)
 def survey(names, seconds=FOREVER):
     history = SimpleNamespace(output_hist={})
     shell = SimpleNamespace(
-        user_ns=names, user_ns_hidden={}, displayhook=0, history_manager=history
+        user_ns=names,
+        user_ns_hidden={},
+        displayhook=0,
+        history_manager=history,
+        last_execution_result=None,
     )
     found = Survey(shell, Budget(STEPS, seconds))
     return found, {variable.names[0]: tally for variable, tally in found.measure([])[0]}
@@ -51,8 +55,8 @@ LARGE = {
     "few objects many times": (lambda: texts()[:5000] * 20, 5000 * TEXT + MANY * 8),
     "one object below many": (lambda: sharing(bytes(8 * MB)), 8 * MB + MANY * 72),
     "rows of one array": (
-        lambda: list(np.empty((MANY, 100))),
-        MANY * (808 + sys.getsizeof(np.empty(1)[:])),
+        lambda: list(np.ones((MANY, 100))),
+        MANY * (808 + sys.getsizeof(np.ones(1)[:])),
     ),
 }
 
@@ -85,7 +89,7 @@ def test_slow_objects_are_sampled_to_fit_the_time(monkeypatch):
 
     monkeypatch.setattr(Sizer, "_visit", slow_visit)
     for module in "budget", "sizer":
-        monkeypatch.setattr(f"cellmeter.probe.memory.sizes.{module}.perf_counter", lambda: clock[0])
+        monkeypatch.setattr(f"cellmeter.probe.memory.sizes.{module}.clock", lambda: clock[0])
     tally = Sizer().measure(texts()[:4000], Budget(STEPS, 1))
     assert (tally.is_estimate, clock[0] < 1) == (True, True)
     assert tally.size == pytest.approx(4000 * (TEXT + 8), rel=0.02)
@@ -100,6 +104,7 @@ def test_two_large_containers_of_the_same_objects_count_them_once():
 
 def test_a_buffer_under_many_sampled_arrays_counts_once():
     buffer = mmap.mmap(-1, 64 * MB)
+    buffer.write(bytes(64 * MB))
     first = [np.frombuffer(buffer) for _ in range(20_000)]
     _, found = survey({"first": first, "second": list(first)})
     assert 64 * MB < found["first"].size + found["second"].size < 80 * MB
@@ -123,14 +128,14 @@ def test_past_the_deadline_nothing_is_entered():
 
 def test_what_stands_out_is_found_in_a_flood_of_names():
     names = {f"v{n}": str(n) for n in range(MANY)}
-    names.update(v40000=np.empty(MB), v60000="x" * MB)
+    names.update(v40000=np.ones(MB), v60000="x" * MB)
     whole, found = survey(names)
     assert (found["v40000"].size // MB, found["v60000"].size // MB) == (8, 1)
     assert len(found) == MANY - whole.passed_over <= STEPS / 50
 
 
 def test_imported_functions_do_not_crowd_the_variables_out():
-    names = {f"f{n}": len for n in range(1500)} | {"f700": np.empty(MB)}
+    names = {f"f{n}": len for n in range(1500)} | {"f700": np.ones(MB)}
     whole, found = survey(names)
     assert (list(found), whole.passed_over) == (["f700"], 0)
 

@@ -1,0 +1,37 @@
+"""Decides after which runs the variables are noted. It costs the other runs nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import Any
+
+from ..record.types import RecordJson
+
+MUCH = 64 * 2**20
+DELETES = re.compile(r"\bdel\b|%xdel|%reset")
+
+
+class Noter:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        # As of the last noting, so that many small changes count as a large one.
+        self._totals: dict[object, int] = {}
+        self._sizes: dict[str, int] = {}
+
+    def add_to(self, record: RecordJson, source: str) -> None:
+        rows: dict[object, Any] = {"cpu": record["cpu"]}
+        rows.update({gpu["index"]: gpu["allocator"] or gpu["driver"] for gpu in record["gpus"]})
+        has_moved = False
+        for key, row in rows.items():
+            if row["end"] is not None:
+                start = row["end"] if row["start"] is None else row["start"]
+                seen = (self._totals.setdefault(key, start), start, row["end"])
+                has_moved |= max(*seen, row["peak"] or 0) - min(seen) >= MUCH
+        if not has_moved and not DELETES.search(source):
+            return
+        self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
+        with contextlib.suppress(Exception):  # the record matters more, as when memory is out
+            from ..memory.holdings import note_holdings
+
+            record["holdings"] = note_holdings(self._shell, record["seconds"], self._sizes)
