@@ -28,6 +28,8 @@ class CpuMeter:
         self.lock = threading.RLock()
         # Tells a full reading that a quick one, which waits for no lock, has overtaken it.
         self.quick_readings = 0
+        # Only samples can tell a file that comes and goes from a spike, so they are taken then.
+        self.may_map_files = False
 
     def start(self, *, reset_mark: bool, run: int | None = None) -> CpuTracker:
         with self.lock:
@@ -60,6 +62,7 @@ class CpuMeter:
         self.quick_readings += 1
         for tracker in self._open_trackers():
             tracker.note_own(now.used, now.mark)
+            tracker.mapped.note(now.used, now.mapped)
 
     def _note_and_reset(self) -> bool:
         trackers = self._open_trackers()

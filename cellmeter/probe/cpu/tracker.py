@@ -14,6 +14,7 @@ from ..system.pressure import Pressure, PressureReader, note_pressure
 from ..system.process import Reading
 from ..system.tree import TreeReader
 from ..system.tree_reading import TreeReading
+from .mapped import MappedFiles
 from .sampler import IDLE, JobOutcome
 
 try:
@@ -52,6 +53,7 @@ class Owner(Protocol):
     pressure: PressureReader
     lock: Any
     quick_readings: int
+    may_map_files: bool
 
     def read_quickly(self, *, may_reset: bool) -> Reading: ...
 
@@ -81,6 +83,9 @@ class CpuTracker:
         self._children: tuple[int, int] | None = None
         self._is_mark_low = _is_low(self._last_mark, self.own_peak)
         self._reading_seconds = FIRST_READING_SECONDS
+        self.mapped = MappedFiles()
+        if start:
+            self.mapped.note(start.used, start.mapped)
         self.pressure: PressureJson | None = None
         # Any cell may start a child.
         self.needs_samples = start is not None
@@ -96,6 +101,7 @@ class CpuTracker:
         if (
             self._was_reset
             and self._highest_mark is not None
+            and not self._meter.may_map_files
             and monotonic() < self._read_at + ALONE_SECONDS
             and not self._meter.reader.may_have_children()
         ):
@@ -174,6 +180,7 @@ class CpuTracker:
 
     def _note(self, now: TreeReading) -> None:
         self._peak = max(self._peak, now.used)
+        self.mapped.note(now.used, now.mapped)
         self._most_children = max(self._most_children, now.children)
         self._may_count_twice |= now.may_count_twice
         self._uncounted = self._uncounted or now.uncounted
@@ -234,6 +241,8 @@ class CpuTracker:
             "limit_source": limit.source if limit else None,
             "mapped": end.mapped if end else None,
         }
+        if (without := self.mapped.peak_without(peak)) is not None:
+            figures["unmapped_peak"] = without
         if self._most_children or (start and self._children_moved):
             used = max(end.used - end.own, 0) if end else None
             figures["children"] = {"count": self._most_children, "used": used}

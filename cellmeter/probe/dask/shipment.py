@@ -16,7 +16,7 @@ MODULES = {
     "record": "course protocol reasons types units",
     "system": "clocks descendants family files limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
-    "cpu": "meter sampler tracker",
+    "cpu": "mapped meter sampler tracker",
     "dask": "place relay shipment summary unpack worker",
 }
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # Code that says one of these reads the mark itself, and expects the peak of its cell so far.
 READS_THE_MARK = re.compile("ru_maxrss|getrusage|VmHWM")
+MAPS_FILES = re.compile("m(em)?map|memory_map|load_from_disk|load_dataset|safetensors")
 
 
 def _cpu_seconds() -> float:
@@ -57,6 +58,8 @@ class Measurement:
     def __init__(self, meter: Meter, options: OptionValues, source: str, run: int = 0) -> None:
         if READS_THE_MARK.search(source):
             meter.may_reset_within_runs = False
+        if MAPS_FILES.search(source):
+            meter.cpu.may_map_files = True
         self._run = run
         self._meter = meter
         self.options = options

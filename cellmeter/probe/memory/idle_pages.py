@@ -1,0 +1,41 @@
+"""Notices when the total does not follow the variables, since allocators keep freed pages."""
+
+from __future__ import annotations
+
+import re
+import sys
+
+from ..record.types import CpuJson, HoldingsJson
+from ..record.units import MB
+
+MUCH = 64 * MB
+# Their allocators give pages back by themselves, some time later.
+LATE_LIBRARIES = ("pyarrow", "polars")
+MAY_FREE_UNSEEN = re.compile(r"\b(del|gc|reclaim|reset|xdel|close|clear|shutdown)\b|release_")
+
+
+class IdlePages:
+    def __init__(self) -> None:
+        self._held = 0
+        # The total at the last holdings, and how much of it may have been idle pages.
+        self._total = self._idle = 0
+
+    def note(self, cpu: CpuJson, holdings: HoldingsJson, source: str) -> None:
+        """Adds `unreturned` or `late` to the figures of a run that has holdings."""
+        held = sum(share["size"] for share in holdings["shares"] if share["device"] == "cpu")
+        start, end = cpu["start"], cpu["end"]
+        let_go, self._held = self._held - held, held
+        if start is None or end is None:
+            return
+        self._idle = max(self._idle - max(self._total - start, 0), 0)
+        self._total = end
+        # What the total did beyond what the variables did.
+        surplus = end - start + let_go
+        if not holdings["complete"]:
+            return
+        comes_late = any(name in sys.modules for name in LATE_LIBRARIES)
+        if min(let_go, surplus) >= max(MUCH, let_go / 4):
+            cpu["unreturned"] = min(let_go, surplus)
+        elif comes_late and min(-surplus, self._idle) >= MUCH and not MAY_FREE_UNSEEN.search(source):
+            cpu["late"] = min(-surplus, self._idle)
+        self._idle = max(self._idle + surplus, 0)
