@@ -22,7 +22,7 @@ class IdlePages:
 
     def note(self, cpu: CpuJson, holdings: HoldingsJson, source: str) -> None:
         """Adds `unreturned` or `late` to the figures of a run that has holdings."""
-        held = sum(share["size"] for share in holdings["shares"] if share["device"] == "cpu")
+        held = round(sum(each["size"] for each in holdings["shares"] if each["device"] == "cpu"))
         start, end = cpu["start"], cpu["end"]
         let_go, self._held = self._held - held, held
         if start is None or end is None:
@@ -36,6 +36,8 @@ class IdlePages:
         comes_late = any(name in sys.modules for name in LATE_LIBRARIES)
         if min(let_go, surplus) >= max(MUCH, let_go / 4):
             cpu["unreturned"] = min(let_go, surplus)
-        elif comes_late and min(-surplus, self._idle) >= MUCH and not MAY_FREE_UNSEEN.search(source):
+        elif (
+            comes_late and min(-surplus, self._idle) >= MUCH and not MAY_FREE_UNSEEN.search(source)
+        ):
             cpu["late"] = min(-surplus, self._idle)
         self._idle = max(self._idle + surplus, 0)

@@ -9,9 +9,8 @@ from types import FrameType, TracebackType
 from typing import TYPE_CHECKING
 
 from ..record.figures import cpu_figures, gpu_figures
-from ..record.protocol import Snapshot
 from ..record.split import split_of
-from ..record.types import GpuJson
+from ..record.types import GpuJson, RecordJson
 from ..tracebacks import related_errors
 
 if TYPE_CHECKING:
@@ -53,12 +52,6 @@ def _survey(frames: list[FrameType]) -> tuple[list[Tally], Tally, Tally] | None:
     return [tally for _, tally in variables], outputs, held
 
 
-def _hold_much_alone(frames: list[FrameType]) -> bool:
-    """Whether they hold much that no variable or output holds, or may do so out of sight."""
-    survey = _survey(frames)
-    return survey is None or survey[2].is_opaque or survey[2].size >= WORTH_SAYING / 2
-
-
 def _is_pytorchs_own() -> bool:
     kinds = map(type, related_errors(getattr(sys, "last_value", None)))
     return any(k.__name__ == "OutOfMemoryError" and k.__module__.startswith("torch") for k in kinds)
@@ -95,12 +88,20 @@ def reclaimable(gpu: GpuJson, traceback: TracebackType, *, replaced_another: boo
 
 
 def probably_holds_memory(
-    traceback: TracebackType, figures: Snapshot, *, replaced_another: bool
+    traceback: TracebackType, record: RecordJson, *, replaced_another: bool
 ) -> bool:
-    rows = [cpu_figures(figures["cpu"]), *map(gpu_figures, figures["gpus"])]
+    """Whether it holds most of what the run kept, on the CPU or on some card."""
+    rows = [cpu_figures(record["cpu"]), *map(gpu_figures, record["gpus"])]
     # A cell that fails again frees as much as it takes, and so consumes nothing.
-    sizes = [row.needed if replaced_another else row.consumed for row in rows]
-    if all((size or 0) < WORTH_SAYING for size in sizes):
+    sizes = [(row.needed if replaced_another else row.consumed) or 0 for row in rows]
+    frames = function_frames(traceback) if max(sizes) >= WORTH_SAYING else []
+    if not frames:
         return False
-    frames = function_frames(traceback)
-    return bool(frames) and _hold_much_alone(frames)
+    survey = _survey(frames)
+    kept = min(size for size in sizes if size >= WORTH_SAYING)
+    if survey and not survey[2].is_opaque:
+        return survey[2].size >= kept / 2
+    # What cannot be seen into is blamed for whatever no variable explains.
+    variables = record["holdings"]["variables"] if "holdings" in record else []
+    grown = sum(variable.get("grew", 0) for variable in variables)
+    return max(survey[2].size if survey else 0, max(sizes) - grown) >= kept / 2

@@ -199,5 +199,10 @@ def print_record(
         lines.append(
             "cellmeter: The traceback probably holds memory. `%cellmeter reclaim` frees it."
         )
+    elif source and (unreturned := record["cpu"].get("unreturned")):
+        lines.append(
+            f"cellmeter: The kernel still has {megabytes(unreturned)} MB that this cell let go. "
+            "`%cellmeter reclaim` gives it back."
+        )
     write("\n".join(lines), stream)
     stream.flush()

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..record.types import RecordJson
+
+if TYPE_CHECKING:
+    from ..memory.idle_pages import IdlePages
 
 MUCH = 64 * 2**20
 DELETES = re.compile(r"\bdel\b|%xdel|%reset")
@@ -18,6 +21,7 @@ class Noter:
         # As of the last noting, so that many small changes count as a large one.
         self._totals: dict[object, int] = {}
         self._sizes: dict[str, int] = {}
+        self._idle_pages: IdlePages | None = None
 
     def add_to(self, record: RecordJson, source: str) -> None:
         rows: dict[object, Any] = {"cpu": record["cpu"]}
@@ -33,5 +37,8 @@ class Noter:
         self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
         with contextlib.suppress(Exception):  # the record matters more, as when memory is out
             from ..memory.holdings import note_holdings
+            from ..memory.idle_pages import IdlePages
 
             record["holdings"] = note_holdings(self._shell, record["seconds"], self._sizes)
+            self._idle_pages = self._idle_pages or IdlePages()
+            self._idle_pages.note(record["cpu"], record["holdings"], source)

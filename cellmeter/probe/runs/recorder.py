@@ -179,7 +179,7 @@ class Recorder:
             from ..memory.traceback_hint import probably_holds_memory, reclaimable
 
             replaced_another = run.earlier_traceback != id(None)
-            holds = probably_holds_memory(traceback, figures, replaced_another=replaced_another)
+            holds = probably_holds_memory(traceback, record, replaced_another=replaced_another)
             record["traceback_holds"] = holds
             for gpu in figures["gpus"]:
                 if gpu.get("out_of_memory"):

@@ -54,6 +54,12 @@ def test_the_debugger_has_the_frames_until_then_and_lets_go_of_them(lab):
     assert gave(lab.call("reclaim"))["traceback"] >= 95
 
 
+@pytest.mark.parametrize("local", ["b'x' * 40 * 2**20", "mmap.mmap(-1, 1), b'x' * 40 * 2**20"])
+def test_the_traceback_is_blamed_only_for_most_of_what_the_cell_kept(lab, local):
+    code = f"import mmap\ndef load():\n  local = {local}\n  1 / 0\nmine = b'x' * 2**28\nload()"
+    assert not lab.run(code, status="error").record["traceback_holds"]
+
+
 def test_failing_again_still_blames_the_traceback(lab):
     lab.run("step(100)", status="error")
     assert lab.run("step(100)", status="error").record["traceback_holds"]
