@@ -10,6 +10,7 @@ from ._records import Record, from_json
 from .probe.record.figures import known_sum
 from .probe.record.protocol import source_hash
 from .probe.record.split import Split
+from .probe.record.types import CpuJson
 
 if TYPE_CHECKING:
     import pandas
@@ -34,6 +35,8 @@ COLUMNS = {
     "first_line": "string",
     **{f"gpu_{part}": "Int64" for part in Split._fields},
     "gpu_whole_card": "boolean",
+    "cpu_mapped": "Int64",
+    "cpu_unmapped_peak": "Int64",
 }
 
 
@@ -65,6 +68,13 @@ def row_of(record: Record) -> dict[str, Any]:
     }
 
 
+def _mapped_columns(cpu: CpuJson) -> dict[str, int | None]:
+    peak, mapped, without = cpu["peak"], cpu.get("mapped"), cpu.get("unmapped_peak")
+    if without is None and peak is not None:
+        without = max(peak - (mapped or 0), 0)
+    return {"cpu_mapped": mapped, "cpu_unmapped_peak": without}
+
+
 def _first_lines() -> dict[str, str]:
     """By each source's hash, since IPython's history can get out of step with its counts."""
     shell = running_shell()
@@ -86,7 +96,11 @@ def dataframe() -> pandas.DataFrame:
         ) from error
     lines = _first_lines()
     rows = [
-        {**row_of(from_json(run["record"])), "first_line": lines.get(run["record"]["source_hash"])}
+        {
+            **row_of(from_json(run["record"])),
+            **_mapped_columns(run["record"]["cpu"]),
+            "first_line": lines.get(run["record"]["source_hash"]),
+        }
         for run in call("history")["runs"]
     ]
     return pandas.DataFrame(

@@ -1,12 +1,15 @@
 // The runs that advice rests on: those of the kernel in which a notebook peaked.
 import { rowsOf } from './figures';
 import { sourceHash } from './hash';
+import { largelyMapped, unmappedPeak } from './mapped';
 import type { IHoldings, IRecord } from './record';
 
 /** A code cell as it is now, with its last run, which may be of other code. */
 export interface IAdviceCell {
   source: string;
   record: IRecord | null;
+  /** A run from the top leaves it out. */
+  isSkipped?: boolean;
 }
 
 /** What one cell's run held on one device, in bytes. */
@@ -88,7 +91,7 @@ export class Runs {
   stalenessAt({ position, record: last }: ILoad): Staleness | null {
     let previous = -1;
     let staleness: Staleness | null = null;
-    for (const [at, { source, record }] of this._cells.entries()) {
+    for (const [at, { source, record, isSkipped }] of this._cells.entries()) {
       const run = record?.kernel === last.kernel ? record.run : null;
       if (record && run === null && record.started > last.started) {
         return 'restarted';
@@ -97,7 +100,7 @@ export class Runs {
         staleness ??= run !== null && run < last.run ? 'disordered' : null;
       } else if (record && !this._isCurrent(at + 1)) {
         staleness = 'edited';
-      } else if (run !== null || /^\s*[^\s#]/m.test(source)) {
+      } else if (run !== null || (!isSkipped && /^\s*[^\s#]/m.test(source))) {
         staleness ??= run === null || run < previous ? 'disordered' : null;
         previous = run ?? previous;
       }
@@ -128,7 +131,8 @@ export class Runs {
 function loadsOf(record: IRecord) {
   return rowsOf(record).flatMap(({ kind, label, gpu }) => {
     const { cpu } = record;
-    const unmapped = gpu ? null : (cpu.unmapped_peak ?? null);
+    const unmapped =
+      gpu || largelyMapped(cpu) === null ? null : unmappedPeak(cpu);
     // A card's total has a cache, which `del` does not lower, and which gives way when needed.
     const { start, peak, exact } = gpu ? (gpu.allocator ?? gpu.driver) : cpu;
     const isOwn = !gpu || gpu.allocator || gpu.driver.scope === 'process';

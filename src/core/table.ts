@@ -1,5 +1,6 @@
 import { type IRow, type RowKind, rowsOf } from './figures';
 import { type IGpuSplit, outsideOf, splitOf } from './gpu-split';
+import { unmappedPeak } from './mapped';
 import type { IRecord } from './record';
 
 const SIZES = ['consumed', 'peaked', 'needed', 'total', 'peak'] as const;
@@ -44,7 +45,9 @@ export const COLUMNS = [
   'gpu_other',
   'gpu_other_consumed',
   'gpu_other_needed',
-  'gpu_whole_card'
+  'gpu_whole_card',
+  'cpu_mapped',
+  'cpu_unmapped_peak'
 ] as const;
 
 export type TableRow = Record<
@@ -157,7 +160,9 @@ export function tableRow({
       ? new Date(record.started * 1000).toISOString()
       : null,
     first_line: firstLine(source),
-    ...splitColumns(record)
+    ...splitColumns(record),
+    cpu_mapped: record.cpu.mapped ?? null,
+    cpu_unmapped_peak: unmappedPeak(record.cpu)
   };
 }
 

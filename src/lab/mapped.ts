@@ -1,15 +1,9 @@
-// Mapped files count as the kernel's memory, though the system can take them back.
+// What the page says about mapped files.
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import { MB, megabytes } from '../core/format';
+import { megabytes } from '../core/format';
+import { isLargePart } from '../core/mapped';
 import type { ICpu } from '../core/record';
-
-/** More than the libraries of PyTorch, which are mapped files too. */
-const LARGE = 384 * MB;
-
-function isLargePart(mapped: number, whole: number | null): boolean {
-  return whole !== null && mapped >= LARGE && mapped >= whole / 4;
-}
 
 /** Null unless they are a large part of the peak or of Used Total. */
 export function mappedText(

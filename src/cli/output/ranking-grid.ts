@@ -1,6 +1,7 @@
 import { type RowKind, rowsOf } from '../../core/figures';
 import { duration, MB, megabytes } from '../../core/format';
 import { splitOf, outsideOf } from '../../core/gpu-split';
+import { largelyMapped } from '../../core/mapped';
 import type { Gap } from '../notebook/measured-notebook';
 import {
   firstLine,
@@ -84,6 +85,10 @@ const FULL = [
   memory('Consumed', 'cpu', 'consumed'),
   memory('Peaked', 'cpu', 'peaked'),
   memory('CPU peak', 'cpu', 'peak'),
+  number('Of it mapped', ({ record }) => {
+    const mapped = largelyMapped(record.cpu);
+    return mapped === null ? '' : megabytes(mapped);
+  }),
   memory('GPU needed', 'gpu', 'needed'),
   number('GPU other', ({ record }) => {
     const sizes = record.gpus.flatMap(gpu => outsideOf(gpu)?.needed || []);

@@ -1,8 +1,10 @@
 // What a report says, in whichever format. None of it is escaped yet.
 import { basename } from 'node:path';
 
+import type { IAdviceText } from '../../core/advice-text';
 import { duration, MB } from '../../core/format';
 import { REMARKABLE } from '../../core/gpu-split';
+import { unmappedPeak } from '../../core/mapped';
 import type {
   INotebookCell,
   IRecordedCell
@@ -18,6 +20,7 @@ import {
   printedNotes,
   sizeText
 } from '../output/wording';
+import { adviceIn } from './advice';
 import { type INotebookLines, linesIn } from './lines';
 
 export interface IReport extends INotebookLines {
@@ -32,6 +35,8 @@ export interface IReport extends INotebookLines {
   notes: string[];
   /** How much memory a machine needs. */
   conclusion: string;
+  /** For the CPU and each card that has any. */
+  advice: IAdviceText[];
 }
 
 export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
@@ -54,10 +59,12 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
     notes: [...faults.map(faultText), ...unknown, ...printedNotes(notebook)],
     conclusion: conclusionOf(
       cpu,
+      withoutMappedFiles(cpu, cells),
       gpus,
       workers,
       faults.length + unknown.length > 0
-    )
+    ),
+    advice: adviceIn(notebook)
   };
 }
 
@@ -82,8 +89,25 @@ function machineText(machine: IMachine): string {
   return `Machine: ${parts.filter(Boolean).join(', ') || 'unknown'}.`;
 }
 
+/** Null if that is about the same as the peak with them. */
+function withoutMappedFiles(cpu: IPeak, cells: IRecordedCell[]): IPeak | null {
+  const without = peaksOf(
+    cells.map(cell => {
+      const { end, mapped } = cell.record.cpu;
+      const unmapped = {
+        ...cell.record.cpu,
+        end: end === null ? null : end - (mapped ?? 0),
+        peak: unmappedPeak(cell.record.cpu)
+      };
+      return { ...cell, record: { ...cell.record, cpu: unmapped } };
+    })
+  ).cpu;
+  return (cpu.bytes ?? 0) - (without.bytes ?? 0) >= REMARKABLE ? without : null;
+}
+
 function conclusionOf(
   cpu: IPeak,
+  unmapped: IPeak | null,
   gpus: IPeak[],
   workers: IPeak | null,
   isPartial: boolean
@@ -110,9 +134,12 @@ function conclusionOf(
     const counting = isWholeCard ? 'other programs' : 'cache';
     return ` With ${counting}, ${where(card)} held up to ${sizeText(bytes)} (cell ${position}).`;
   });
+  const mapped = unmapped
+    ? ` With mapped files, which the system can take back, it held up to ${sizeText(cpu.bytes)} (cell ${cpu.position}).`
+    : '';
   return (
-    `For this notebook, a machine needs at least ${needText(cpu)} of free memory ` +
-    `(the peak, in cell ${cpu.position})${cards.join('')}.${taken.join('')}${held.join('')}` +
+    `For this notebook, a machine needs at least ${needText(unmapped ?? cpu)} of free memory ` +
+    `(the peak${unmapped ? ' without mapped files' : ''}, in cell ${(unmapped ?? cpu).position})${cards.join('')}.${mapped}${taken.join('')}${held.join('')}` +
     (workers?.bytes
       ? ` The peaks of its Dask workers add up to ${needText(workers)} (cell ${workers.position}).`
       : '') +

@@ -57,6 +57,9 @@ td.code {
   margin-top: 1.5rem; padding: 0.75rem 1rem; border-left: 3px solid var(--total);
   background: var(--panel); font-weight: 600;
 }
+.advice { margin-bottom: 0.75rem; }
+.advice ul { margin: 0.4rem 0; padding-left: 1.2rem; }
+.advice code { padding: 0.1em 0.3em; border-radius: 4px; background: var(--panel); font: 0.85rem ui-monospace, monospace; }
 a { color: inherit; text-decoration-color: var(--faint); }
 td a:not(:hover) { text-decoration: none; }
 section { margin-top: 1.1rem; scroll-margin: 1rem; }

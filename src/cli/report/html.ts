@@ -10,6 +10,7 @@ import {
   rankingGrid
 } from '../output/ranking-grid';
 import { sizeText } from '../output/wording';
+import { ADVICE_TITLE, marked } from './advice';
 import type { IReport } from './content';
 import { htmlText } from './entities';
 import { link, listing } from './html-source';
@@ -43,7 +44,7 @@ ${facts.map(fact => `<p>${htmlText(fact)}</p>`).join('\n')}
 <main>
 <p class="conclusion">${htmlText(conclusion)}</p>
 ${items && `<ul class="notes">${items}</ul>`}
-${cells.length ? [pictures(cells), ranking(cells), leadingLines(report), listing(report)].join('\n') : ''}
+${cells.length ? [pictures(cells), ranking(cells), leadingLines(report), advice(report), listing(report)].join('\n') : ''}
 </main>
 </body>
 </html>
@@ -116,6 +117,16 @@ function leadingLines({ leads }: IReport): string {
   return leads.length
     ? `<h2>The line that took most in each cell</h2>\n${table(leadsGrid(leads), rows)}`
     : '';
+}
+
+function advice(report: IReport): string {
+  const sentence = (text: string) =>
+    marked(text, htmlText, code => `<code>${htmlText(code)}</code>`);
+  const parts = report.advice.map(({ summary, steps, remarks }) => {
+    const items = steps.map(step => `<li>${sentence(step)}</li>`).join('');
+    return `<div class="advice"><p>${sentence(summary)}</p>${items && `<ul>${items}</ul>`}<p>${remarks.map(sentence).join(' ')}</p></div>`;
+  });
+  return parts.length ? `<h2>${ADVICE_TITLE}</h2>\n${parts.join('\n')}` : '';
 }
 
 /** Each row's source gets a bar of `share` percent, and a link into the listing. */

@@ -1,6 +1,7 @@
 import type { IGrid } from '../output/grid';
 import { ranked, rankedByText, rankingGrid } from '../output/ranking-grid';
 import { plainText } from '../output/terminal';
+import { ADVICE_TITLE, marked } from './advice';
 import type { IReport } from './content';
 import { withEntities } from './entities';
 import { leadsGrid } from './lines';
@@ -36,7 +37,8 @@ function table({ columns, rows }: IGrid): string {
 }
 
 export function markdownReport(report: IReport): string {
-  const { title, cells, leads, facts, notes, conclusion } = report;
+  const { title, cells, leads, facts, notes, conclusion, advice } = report;
+  const sentence = (text: string) => marked(text, escaped, code);
   const blocks = [
     `## ${escaped(title)}`,
     escaped(facts.join(' ')),
@@ -45,7 +47,13 @@ export function markdownReport(report: IReport): string {
       : []),
     leads.length ? table(leadsGrid(leads)) : '',
     notes.map(note => `- ${escaped(note)}`).join('\n'),
-    `**${escaped(conclusion)}**`
+    `**${escaped(conclusion)}**`,
+    advice.length ? `### ${ADVICE_TITLE}` : '',
+    ...advice.flatMap(({ summary, steps, remarks }) => [
+      sentence(summary),
+      steps.map(step => `- ${sentence(step)}`).join('\n'),
+      remarks.map(sentence).join(' ')
+    ])
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }

@@ -34,13 +34,26 @@ function printTable(report: IReport): void {
     ...(leads.length ? [terminalTable(leadsGrid(leads)), ''] : []),
     ...facts.map(plainText),
     ...notes.map(note => yellow(plainText(note))),
-    bold(plainText(conclusion))
+    bold(plainText(conclusion)),
+    ...adviceLines(report)
   ]);
 }
 
 /** Standard output is for a program, so the sentences go beside it. */
-function printData(data: string, { notes, conclusion }: IReport): void {
+function printData(data: string, report: IReport): void {
   writeResult(data);
-  notes.forEach(printWarning);
-  process.stderr.write(`${plainText(conclusion)}\n`);
+  report.notes.forEach(printWarning);
+  const lines = [plainText(report.conclusion), ...adviceLines(report)];
+  process.stderr.write(`${lines.join('\n')}\n`);
+}
+
+function adviceLines({ advice }: IReport): string[] {
+  return advice
+    .flatMap(({ summary, steps, remarks }) => [
+      '',
+      summary,
+      ...steps.map(step => `  ${step}`),
+      ...remarks
+    ])
+    .map(plainText);
 }
