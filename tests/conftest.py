@@ -1,6 +1,7 @@
 """Shared by every suite. tests/gpu runs with only pytest and PyTorch, so import no more here."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,21 @@ def workspace(tmp_path):
     workspace = Workspace(tmp_path)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture
+def limit_memory():
+    """Makes cgroups with a limit in bytes, or skips the test where that cannot be done."""
+    from support.cgroup import NoCgroupError, limited_cgroup
+
+    def limit(size):
+        try:
+            return stack.enter_context(limited_cgroup(size))
+        except NoCgroupError as error:
+            pytest.skip(str(error))
+
+    with ExitStack() as stack:
+        yield limit
 
 
 def _owner_of(create):

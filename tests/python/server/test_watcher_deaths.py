@@ -1,17 +1,11 @@
 """A kernel's last words."""
 
-import contextlib
-import os
-import signal
 import sys
-import uuid
-from pathlib import Path
 
 import pytest
 from support import MB
+from support.cgroup import joining
 from support.server import IPYKERNEL, Gate, grown, take, wait_for
-
-from cellmeter.probe.system.limit import cgroups
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Uses Linux's signals.")
 
@@ -93,45 +87,13 @@ def test_a_restart_by_the_user_is_no_death(server, serve):
     assert kernel.run_of(result) is None
 
 
-def end_members(folder):
-    """Only this test's kernels join its cgroup, and one can outlive the request to shut down."""
-    members = (folder / "cgroup.procs").read_text().split()
-    for pid in members:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(int(pid), signal.SIGKILL)
-    return members
-
-
 @pytest.fixture
-def cgroup():
-    """Below the one that the tests run in, with a limit of 256 MB and no swap."""
-    groups = cgroups()
-    if not groups:
-        pytest.skip("There is no memory cgroup here.")
-    folder = Path(groups[0].directory) / f"cellmeter-test-{uuid.uuid4().hex}"
-    limit, no_swap = [
-        ("memory.limit_in_bytes", "memory.swappiness"),
-        ("memory.max", "memory.swap.max"),
-    ][groups[0].version - 1]
-    try:
-        folder.mkdir()
-    except OSError as error:
-        pytest.skip(f"This user may not make a cgroup: {error}")
-    try:
-        if not (folder / limit).exists():
-            pytest.skip("The memory controller is not delegated to this cgroup's children.")
-        (folder / limit).write_text(str(256 * MB))
-        if (folder / no_swap).exists():
-            (folder / no_swap).write_text("0")
-        yield folder
-    finally:
-        wait_for(lambda: not end_members(folder))
-        os.rmdir(folder)
+def cgroup(limit_memory):
+    return limit_memory(256 * MB)
 
 
 def test_a_real_limit(cgroup, server, serve):
-    join = ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(cgroup / "cgroup.procs"), *IPYKERNEL]
-    kernel = serve(server.add_kernelspec("in-cgroup", join))
+    kernel = serve(server.add_kernelspec("in-cgroup", joining(cgroup, IPYKERNEL)))
     page, gate = kernel.front_end(guardPercent=60), Gate(server)
     record = kernel.finished(page.send(f"x = {take(128)}\n{gate.code}"))["record"]
     assert (record["status"], record["guard"]["option"]) == ("interrupted", "guardPercent")
