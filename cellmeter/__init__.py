@@ -26,6 +26,7 @@ __all__ = [
     "pick_gpu",
     "reclaim",
     "unload_ipython_extension",
+    "variables",
 ]
 
 # Loaded on first use, to keep `import cellmeter` quick.
@@ -41,6 +42,7 @@ _LAZY = {
     "measure": "._measure",
     "pick_gpu": "._picking.pick",
     "reclaim": "._reclaim",
+    "variables": "._variables",
 }
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from ._picking.pick import pick_gpu
     from ._reclaim import reclaim
     from ._records import history, last
+    from ._variables import variables
 else:
 
     def __getattr__(name: str) -> object:

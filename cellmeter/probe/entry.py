@@ -248,7 +248,7 @@ class Probe:
     def _variables(self, _: Json) -> Json:
         from .memory.variables import list_variables
 
-        return list_variables(self._shell)
+        return list_variables(self._shell, self._recorder.meter.snapshot())
 
     def _cards(self, _: Json) -> Json:
         from .gpu.cards import describe_cards

@@ -38,6 +38,7 @@ USAGE = f"""\
 %cellmeter guardPercent N | off   interrupt a cell that grows past this share of the limit
 %cellmeter guardMegabytes N | off or past this size; N may also be 8GB or the like
 %cellmeter OPTION on | off        {", ".join(SWITCHES)}
+%cellmeter variables              show what holds memory, and the largest variables
 %cellmeter reclaim                free the last traceback, the Out cache, garbage and caches
 %cellmeter status                 show the options, who set them, and what can be measured
 %cellmeter reset                  forget the options that code has set"""
@@ -49,6 +50,10 @@ def run(call: Call, line: str) -> None:
         write(USAGE)
     elif words == ["status"]:
         write(_status(_ask(call, op="status")))
+    elif words == ["variables"]:
+        from .record.account import account_report
+
+        write(account_report(_ask(call, op="variables")))
     elif words == ["reclaim"]:
         write(reclaim_report(_ask(call, op="reclaim")["steps"]))
     elif words == ["reset"]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..record.types import HoldingsJson, ShareJson, VariableJson
 from ..record.units import MB
+from .columns import likely_saving
 from .plain import is_plain
 from .sizes.budget import Budget
 from .sizes.holders import OUTPUTS, TRACEBACK, UNSEEN, variables_in
@@ -82,6 +83,8 @@ def note_holdings(shell: Any, run_seconds: float, sizes: dict[str, int]) -> Hold
         }
         if grew >= LEAST:
             entry["grew"] = grew
+        if (saving := likely_saving(each.variable.value, budget)) >= LEAST:
+            entry["narrowing"] = saving
         variables += [{**entry, "name": name} for name in each.variable.names]
     variables = sorted(variables[:MOST_VARIABLES], key=lambda entry: -entry["size"])
     sizes.clear()

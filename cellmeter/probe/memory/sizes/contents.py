@@ -38,7 +38,8 @@ class Contents(NamedTuple):
     is_opaque: bool = False
     # Where its buffers' owners are counted out of Python's sight. If opaque, it may hold any.
     library: str | None = None
-    has_graph: bool = False
+    # The last node of its autograd graph.
+    graph: Any = None
 
 
 class ContentsReader(NamedTuple):

@@ -15,7 +15,8 @@ MOST_MAP_BYTES = 2**20
 WORTH_ASKING = 2**18
 # In pages. A range of more windows than that is sampled.
 WINDOW, MOST_WINDOWS = 4096, 64
-LOWEST_BIT = bytes(byte & 1 for byte in range(256))
+# The second flag is for a page that macOS has compressed, which its total still counts.
+IS_HELD = bytes(byte & 0x21 for byte in range(256))
 
 
 class Mapping(NamedTuple):
@@ -28,7 +29,7 @@ class Mapping(NamedTuple):
         return not self.path.startswith(NOT_ON_DISK)
 
 
-def parse_mapping(line: bytes) -> Mapping:
+def _mapping(line: bytes) -> Mapping:
     start, _, end = line.partition(b" ")[0].partition(b"-")
     return Mapping(int(start, 16), int(end, 16), line[line.find(b"/") :].rstrip())
 
@@ -41,7 +42,7 @@ def mapped_files() -> list[Mapping]:
     except OSError:
         return []
     # No array lies in a library, and there may be thousands of those.
-    found = [parse_mapping(line) for line in lines if b"/" in line and b".so" not in line[-16:]]
+    found = [_mapping(line) for line in lines if b"/" in line and b".so" not in line[-16:]]
     return [mapping for mapping in found if mapping.is_on_disk]
 
 
@@ -67,5 +68,5 @@ def resident(start: int, end: int) -> int:
         if _mincore()(page * mmap.PAGESIZE, count * mmap.PAGESIZE, flags):
             return end - start
         asked += count
-        absent += flags.raw[:count].translate(LOWEST_BIT).count(0)
+        absent += flags.raw[:count].translate(IS_HELD).count(0)
     return (end - start) * (asked - absent) // asked

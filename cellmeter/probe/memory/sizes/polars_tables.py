@@ -21,7 +21,7 @@ def _buffers(column: Any) -> list[Block] | None:
         return None
 
 
-def _read_column(_: Any, column: Any) -> Contents:
+def read_column(_: Any, column: Any) -> Contents:
     blocks = _buffers(column) if column.n_chunks() <= MOST_CHUNKS else None
     if blocks is not None:
         return Contents(blocks=blocks, device="cpu", library="polars")
@@ -48,7 +48,7 @@ def _length(_: Any, series: Any) -> int:
 
 
 READERS = {
-    "builtins.PySeries": ContentsReader(_read_column),
+    "builtins.PySeries": ContentsReader(read_column),
     "builtins.PyDataFrame": ContentsReader(
         lambda _, frame: Contents([wrapped(frame.width(), frame.to_series)])
     ),

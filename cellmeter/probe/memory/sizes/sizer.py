@@ -20,6 +20,7 @@ from .kinds import Kind
 from .ledger import Ledger
 
 LARGEST_SAMPLE = 2000
+MOST_GRAPHS = 8
 # The pace of plain objects, for fitting a level into the time that is left.
 STEPS_A_SECOND = 1_000_000
 # Of more than MANY objects, so many are timed first, since a tensor takes far longer than a string.
@@ -47,7 +48,7 @@ class Tally:
         # The bytes of its blocks in each space, such as "cuda:0".
         self.in_space: dict[Hashable, float] = {}
         self.is_cut_short = False
-        self.has_graph = False
+        self.graphs: list[Any] = []
         self.libraries: set[str] = set()
         # The bytes that were seen, and those that samples were first taken to stand for.
         self.seen = 0
@@ -100,7 +101,7 @@ class Sizer:
         self._sampled: set[int] = set()
         self._shared: set[Block] = set()
         self._kinds: dict[int, Kind] = {}
-        self._ledger = Ledger()
+        self.ledger = Ledger()
         self._random = random.Random(0)
 
     def kind_of(self, value: object) -> Kind:
@@ -129,7 +130,7 @@ class Sizer:
         return tally
 
     def shares(self, budget: Budget) -> tuple[dict[Share, int], bool]:
-        return self.holders.shares(self._seen, self._ledger, budget)
+        return self.holders.shares(self._seen, self.ledger, budget)
 
     def _walk(self, level: Level, tally: Tally, budget: Budget) -> None:
         while level:
@@ -258,7 +259,7 @@ class Sizer:
             contents = kind.read(value)
             for block in contents.blocks:
                 if is_new:
-                    new = self._ledger.claim(block)
+                    new = self.ledger.claim(block)
                     tally.add_block(block, new, weight)
                     note(block.space, new)
                     holders.blocks.append((block, node))
@@ -280,4 +281,5 @@ class Sizer:
                 holders.hidden.add(contents.library)
         tally.is_estimate |= contents.is_estimate
         tally.is_opaque |= contents.is_opaque
-        tally.has_graph |= contents.has_graph
+        if contents.graph is not None:
+            tally.graphs[MOST_GRAPHS - 1 :] = [contents.graph]

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from .budget import Budget
 from .classes import class_name
-from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share, variables_in
+from .contents import Block
+from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share, device_of, variables_in
 from .kinds import Kind
 from .names import candidates
 from .sizer import LARGEST_SAMPLE, Sizer, Tally
@@ -175,3 +176,12 @@ class Survey:
             for at in variables_in(share.holders):
                 held[at].shares[share] = size
         return held
+
+    def beyond(self, values: list[object], budget: Budget) -> int:
+        """What these hold on the CPU and nothing that was measured before does."""
+        tally = self._sizer.measure_new(values, budget)
+        on_cards = [size for space, size in tally.in_space.items() if device_of(space) != "cpu"]
+        return round(tally.size - sum(on_cards))
+
+    def uncounted(self, start: int, end: int) -> int:
+        return self._sizer.ledger.claim(Block("cpu", start, end - start))

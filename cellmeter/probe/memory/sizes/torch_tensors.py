@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from .budget import Budget
 from .classes import attribute
 from .contents import (
     OWNER,
@@ -58,7 +59,8 @@ def _read_tensor(base: Any, tensor: Any) -> Contents:
     with no_overrides():
         device = str(base.device.__get__(tensor))
         # What its graph has saved for the backward pass is out of sight.
-        has_graph = not base.is_leaf.__get__(tensor)
+        graph = base.grad_fn.__get__(tensor)
+        has_graph = graph is not None
         if not has_graph or base.retains_grad.__get__(tensor):  # or reading `grad` warns
             children.append(listed([base.grad.__get__(tensor)]))
         if base._is_view(tensor):
@@ -69,7 +71,7 @@ def _read_tensor(base: Any, tensor: Any) -> Contents:
             blocks = _blocks(base, tensor)
         except RuntimeError:  # a wrapper, or a layout without a storage
             return Contents(children, (), device, is_estimate=True, is_opaque=True)
-    return Contents(children, blocks, device, has_graph, has_graph, "torch", has_graph)
+    return Contents(children, blocks, device, has_graph, has_graph, "torch", graph)
 
 
 def _read_storage(base: Any, storage: Any) -> Contents:
@@ -119,3 +121,26 @@ READERS = {
     # Ahead of tables, for the largest share of time: what is missed would go to its optimizer.
     "torch.Module": ContentsReader(None, _module_shape, lambda *_: (TABLE, -sys.maxsize)),
 }
+
+
+def keeps_tensors(graphs: list[Any], budget: Budget) -> bool:
+    """Whether the graphs still have what they saved, as they do until a backward pass."""
+    waiting, seen = list(graphs), set(map(id, graphs))
+    for node in waiting:
+        try:
+            for name in dir(type(node)):
+                if name.startswith("_raw_saved_"):  # the others would call the user's hooks
+                    saved = getattr(node, name)
+                    for each in saved if type(saved) is tuple else [saved]:
+                        if each is not None and each.data is not None:
+                            return True
+        except RuntimeError:  # they have been freed
+            return False
+        except AttributeError:  # an older PyTorch does not tell
+            return True
+        if budget.seconds < 0:
+            break
+        earlier = {id(each): each for each, _ in node.next_functions if each is not None}
+        waiting += [each for key, each in earlier.items() if key not in seen]
+        seen.update(earlier)
+    return False

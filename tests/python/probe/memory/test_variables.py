@@ -58,6 +58,12 @@ def test_only_the_users_data_is_listed_with_aliases_as_one(lab):
         "device": "cpu",
         "size": pytest.approx(32 * MB, abs=500),
         "estimated": False,
+        "reaches": pytest.approx(32 * MB, abs=500),
+        "frees": pytest.approx(32 * MB, abs=500),
+        "shared_with": [],
+        "columns": [],
+        "narrowing": 0,
+        "graphs": False,
     }
     assert (second["names"], second["shape"], reply["more"]) == (["small"], "2 items", 0)
 
