@@ -99,7 +99,7 @@ class Follower:
 
     def end_statement(self, following: Place | None, error: BaseException | None) -> Place | None:
         """Returns the place within it that was running last, if that is certain."""
-        spots = self._surviving([], error.__traceback__ if error else None)
+        spots = self._spots and self._surviving([], error.__traceback__ if error else None)
         self._go_to([])
         self._statement = following
         if following is None:

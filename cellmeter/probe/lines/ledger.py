@@ -38,6 +38,7 @@ class Ledger:
         self._gauges = gauges
         self._gains: dict[str, deque[Account]] = defaultdict(lambda: deque(maxlen=8))
         self._unread = 0.0
+        self._may_use_gpu = True
         self._since = perf_counter()
 
     def move(self, owner: Place | None, to: Place | None, now: float) -> None:
@@ -46,10 +47,14 @@ class Ledger:
             tally, seconds = self.tallies[owner], now - self._since
             tally.seconds += seconds
             self._unread += seconds
-            if seconds > QUICK_SECONDS or self._unread > UNREAD_SECONDS or to is None:
+            is_due = seconds > QUICK_SECONDS or self._unread > UNREAD_SECONDS or to is None
+            if is_due:
                 self._charge(tally, "cpu", self._cpu_stretch())
-            if gpu := self._gauges.gpu():
+            if (is_due or self._may_use_gpu) and (gpu := self._gauges.gpu()):
                 self._charge(tally, "gpu", gpu)
+                self._may_use_gpu = True
+            else:
+                self._may_use_gpu = False  # and no quick line can start one
         if to:
             self._gauges.announce(to)
         self._since = perf_counter()

@@ -50,9 +50,11 @@ class Numbering(NamedTuple):
 
     def place(self, first: int, last: int) -> Place:
         """Of compiled lines. One that a transformer made up is kept within the cell."""
-        count = len(self.starts) - 1
-        first = min(max(first, 1), count)
-        return self.cell, self.starts[first - 1], self.starts[min(max(last, first), count)] - 1
+        cell, starts = self
+        if not 0 < first <= last < len(starts):
+            first = min(max(first, 1), len(starts) - 1)
+            last = min(max(last, first), len(starts) - 1)
+        return cell, starts[first - 1], starts[last] - 1
 
 
 def split_lines(source: str) -> list[str]:

@@ -12,9 +12,9 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def span_of(statement: ast.stmt) -> Span:
-    decorators = getattr(statement, "decorator_list", None)
+    decorators = vars(statement).get("decorator_list")
     first = decorators[0].lineno if decorators else statement.lineno
-    return first, max(statement.end_lineno or 0, statement.lineno)
+    return first, statement.end_lineno or statement.lineno
 
 
 class Outline:

@@ -23,13 +23,12 @@ if TYPE_CHECKING:
 # These run their body once, and do little else.
 OPEN_MAGIC = re.compile(r"%%(time|capture)(\s|$)")
 TIMED_FILES = ("<timed exec>", "<timed eval>")
+COMPOUND = {kind for kind in ast.stmt.__subclasses__() if {"body", "cases"} & {*kind._fields}}
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def _has_blocks(statements: list[ast.stmt]) -> bool:
-    first = statements[0]
-    has_body = isinstance(getattr(first, "body", None), list)
-    return len(statements) > 1 or has_body or hasattr(first, "cases")
+    return len(statements) > 1 or type(statements[0]) in COMPOUND
 
 
 class LineMeter:
@@ -140,7 +139,9 @@ class LineTracker:
         follower.learn(code, outline, itself=bool(self._follower) and not only_defines)
 
     def _begin(self, statements: list[ast.stmt], now: float) -> None:
-        first, last = span_of(statements[0])[0], span_of(statements[-1])[1]
+        first, last = span_of(statements[0])
+        if len(statements) > 1:
+            last = span_of(statements[-1])[1]
         self._move(self._numbering.place(first, last), now, None)
 
     def _move(self, place: Place | None, now: float, error: BaseException | None) -> None:

@@ -22,7 +22,7 @@ class IdlePages:
 
     def note(self, cpu: CpuJson, holdings: HoldingsJson, source: str) -> None:
         """Adds `unreturned` or `late` to the figures of a run that has holdings."""
-        held = round(sum(each["size"] for each in holdings["shares"] if each["device"] == "cpu"))
+        held = sum(share["size"] for share in holdings["shares"] if share["device"] == "cpu")
         start, end = cpu["start"], cpu["end"]
         let_go, self._held = self._held - held, held
         if start is None or end is None:

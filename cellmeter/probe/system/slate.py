@@ -9,11 +9,12 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import struct
 import zlib
 from typing import Any, NamedTuple
 
 SIZE = 8192
-HEADER = 6
+HEADER = struct.Struct("<IH")
 
 
 class Slot(NamedTuple):
@@ -39,10 +40,11 @@ def path_beside(connection_file: str) -> str:
 def read_slot(contents: bytes, slot: Slot) -> Any:
     """None if the slot is empty, or was caught in the middle of a write."""
     data = contents[slot.start : slot.end]
-    text = data[HEADER : HEADER + int.from_bytes(data[4:HEADER], "little")]
     try:
-        return json.loads(text) if data[:4] == zlib.crc32(text).to_bytes(4, "little") else None
-    except (ValueError, RecursionError):
+        checksum, length = HEADER.unpack_from(data)
+        text = data[HEADER.size : HEADER.size + length]
+        return json.loads(text) if checksum == zlib.crc32(text) else None
+    except (ValueError, RecursionError, struct.error):
         return None
 
 
@@ -71,8 +73,8 @@ class Slate:
 
     def write(self, slot: Slot, text: str) -> None:
         """`text` is JSON. If it is too long, the slot is left empty."""
-        data = text.encode()
-        if len(data) > slot.end - slot.start - HEADER:
+        (start, end), data = slot, text.encode()
+        if len(data) > end - start - HEADER.size:
             data = b""
-        data = zlib.crc32(data).to_bytes(4, "little") + len(data).to_bytes(2, "little") + data
-        self._contents[slot.start : slot.start + len(data)] = data
+        data = HEADER.pack(zlib.crc32(data), len(data)) + data
+        self._contents[start : start + len(data)] = data
