@@ -81,6 +81,7 @@ class Probe:
             "now": self._now,
             "block": self._block,
             "reclaim": self._reclaim,
+            "free": self._free,
             "start_logger": self._start_logger,
             "stop_logger": self._stop_logger,
             "claim_gpu": self._claim_gpu,
@@ -204,6 +205,12 @@ class Probe:
             self._reclaimed_run = self._recorder.last_run
             self._channel.announce({"type": "reclaimed", "run": self._reclaimed_run})
         return {"steps": report}
+
+    def _free(self, request: Json) -> Json:
+        from .memory.freeing import Freeing
+
+        meter = self._recorder.meter
+        return Freeing(self._shell).run(request, meter.snapshot, meter.gpu.empty_caches)
 
     def _load(self, _: Json) -> Json:
         self._change_code(self._options.load)

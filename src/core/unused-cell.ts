@@ -14,7 +14,8 @@ import {
 type Node = ReturnType<typeof parser.parse>['topNode'];
 
 /** Why a name may be needed although no later cell has it. */
-export type Doubt = 'function' | 'string' | 'magic' | 'unreadable' | 'lookup';
+export type Doubt =
+  'function' | 'string' | 'magic' | 'unreadable' | 'lookup' | 'address';
 
 export interface ICellFacts {
   /** What the cell names while it runs. */
@@ -25,6 +26,8 @@ export interface ICellFacts {
   prefixes: string[];
   /** Whether it reaches variables without naming them: while it runs, or ever after. */
   lookup: 'now' | 'ever' | null;
+  /** Whether it points at some value without keeping it alive. */
+  takesAddress: boolean;
 }
 
 /** Stands for `_`, `_7`, `Out` and the like. No variable can have this name. */
@@ -48,6 +51,8 @@ const NAMESPACE =
 /** These go through the variables once. */
 const LISTER =
   /^(?:dump_session|dump_module|get_objects|get_referrers|register_globals)$/;
+const ADDRESS =
+  /^(?:weakref|Weak(?:Set|KeyDictionary|ValueDictionary)|ctypes\.data|data_ptr|addressof|buffer_info|__(?:cuda_)?array_interface__)\b/;
 const HARMLESS_SHELL_USE =
   /^get_ipython\(\)\.(?:system\(|run_line_magic\(\s*['"](?:matplotlib|load_ext|autoreload|config|pip)['"])/;
 
@@ -75,8 +80,12 @@ export function readCell(typed: string): ICellFacts {
     }
   }
   reader.doubtWords(source, code === null ? 'magic' : 'unreadable');
-  if (code !== null && wordsOf(source).some(word => OUTPUT_NAME.test(word))) {
+  const words = code === null ? [] : wordsOf(source);
+  if (words.some(word => OUTPUT_NAME.test(word))) {
     reader.facts.doubts.set(OUTPUTS, 'unreadable');
+  }
+  if (words.some(word => NAMESPACE.test(word) || ADDRESS.test(word))) {
+    reader.facts.lookup = 'ever';
   }
   return reader.facts;
 }
@@ -99,7 +108,8 @@ class CellReader {
     names: new Set(),
     doubts: new Map(),
     prefixes: [],
-    lookup: null
+    lookup: null,
+    takesAddress: false
   };
 
   visit(node: Node, scope: IScope): void {
@@ -192,41 +202,13 @@ class CellReader {
         this._use(OUTPUTS, scope);
       }
     }
-    const lookup = this._lookupBy(node, name, isVariable && !isKeyword);
+    const rest = this._code.slice(node.from, node.to + 60);
+    this.facts.takesAddress ||=
+      ADDRESS.test(rest) || (isVariable && rest.startsWith('id('));
+    const lookup = lookupBy(node, rest, name, isVariable && !isKeyword);
     if (lookup && this.facts.lookup !== 'ever') {
       this.facts.lookup = scope.isDeferred ? 'ever' : lookup;
     }
-  }
-
-  private _lookupBy(
-    node: Node,
-    name: string,
-    isVariable: boolean
-  ): ICellFacts['lookup'] {
-    const rest = this._code.slice(node.from, node.to + 60);
-    if (NAMESPACE.test(name) || /^modules(?:\[|\.get\()__name__/.test(rest)) {
-      return 'ever';
-    }
-    if (name === 'get_ipython') {
-      return HARMLESS_SHELL_USE.test(rest) ? null : 'ever';
-    }
-    if (LISTER.test(name) || /^(?:variables|dir)\(\s*\)/.test(rest)) {
-      return 'now';
-    }
-    if (isVariable && name === 'eval') {
-      return 'now';
-    }
-    const isNamespace = isVariable
-      ? /^(?:globals|locals)$/.test(name) || /^vars\(\s*\)/.test(rest)
-      : /^(?:globals|locals)\(\s*\)/.test(rest);
-    if (!isNamespace) {
-      return null;
-    }
-    // Unless it is used on the spot, the dictionary may be kept for later.
-    const isPassing =
-      /^\w+\(\)(?:\[|\.(?:get|update|pop)\()/.test(rest) ||
-      node.parent?.prevSibling?.name === 'in';
-    return isPassing ? 'now' : 'ever';
   }
 
   private _string(node: Node, scope: IScope): void {
@@ -297,6 +279,38 @@ class CellReader {
   private _text(node: Node | null): string {
     return node ? normalName(this._code.slice(node.from, node.to)) : '';
   }
+}
+
+/** `rest` is the code from that name on. */
+function lookupBy(
+  node: Node,
+  rest: string,
+  name: string,
+  isVariable: boolean
+): ICellFacts['lookup'] {
+  if (NAMESPACE.test(name) || /^modules(?:\[|\.get\()__name__/.test(rest)) {
+    return 'ever';
+  }
+  if (name === 'get_ipython') {
+    return HARMLESS_SHELL_USE.test(rest) ? null : 'ever';
+  }
+  if (LISTER.test(name) || /^(?:variables|dir)\(\s*\)/.test(rest)) {
+    return 'now';
+  }
+  if (isVariable && name === 'eval') {
+    return 'now';
+  }
+  const isNamespace = isVariable
+    ? /^(?:globals|locals)$/.test(name) || /^vars\(\s*\)/.test(rest)
+    : /^(?:globals|locals)\(\s*\)/.test(rest);
+  if (!isNamespace) {
+    return null;
+  }
+  // Unless it is used on the spot, the dictionary may be kept for later.
+  const isPassing =
+    /^\w+\(\)(?:\[|\.(?:get|update|pop)\()/.test(rest) ||
+    node.parent?.prevSibling?.name === 'in';
+  return isPassing ? 'now' : 'ever';
 }
 
 function childrenOf(node: Node): Node[] {

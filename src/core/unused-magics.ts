@@ -43,7 +43,7 @@ export function asPython(source: string): string | null {
   if (/^\s*%%/.test(body)) {
     return null;
   }
-  return body
+  return forLezer(body)
     .replace(TIMED_LINE, '$1')
     .replace(HELP_LINE, (_, indent: string, text: string) =>
       text.includes('*') ? `${indent}dir()` : indent + standIn(SHELL, text)
@@ -65,6 +65,14 @@ export function mayLookUp(text: string): boolean {
       ([, line]) => LISTING.test(line) || RUNNING.test(line)
     )
   );
+}
+
+/** Lezer's grammar lacks `255.`, a bare `yield`, and `with a as (b, c)`. */
+function forLezer(code: string): string {
+  return code
+    .replace(/(?<![\w.])\d+\.(?![\w.])/g, '$&0')
+    .replace(/\byield(?=[ \t]*(?:#|$))/gm, 'yield 0')
+    .replace(/^([ \t]*with\b.*?) as (?=[([]|\w+[.[])/gm, '$1, ');
 }
 
 function standIn(name: string, text: string): string {

@@ -27,6 +27,7 @@ function readCells(sources: readonly string[]): ICellFacts[] {
 export class Usage {
   constructor(sources: readonly string[]) {
     readCells(sources).forEach((facts, cell) => {
+      this._names.push(facts.names);
       facts.names.forEach(name => this._lastCells.set(name, cell));
       for (const [name, doubt] of facts.doubts) {
         if (!this._doubts.has(name)) {
@@ -34,12 +35,23 @@ export class Usage {
         }
       }
       facts.prefixes.forEach(prefix => this._prefixes.push([prefix, cell]));
+      if (facts.takesAddress) {
+        this._doubtOfAll ??= { doubt: 'address', cell };
+      }
       if (facts.lookup === 'ever') {
-        this._lastingLookup ??= { doubt: 'lookup', cell };
+        this._doubtOfAll ??= { doubt: 'lookup', cell };
       } else if (facts.lookup) {
         this._lastLookup = cell;
       }
     });
+  }
+
+  /** The names that this cell is the last to have. Not all are variables. */
+  namesLastIn(cell: number): string[] {
+    const names = [...(this._names[cell] ?? [])];
+    return names.filter(
+      name => name !== OUTPUTS && this._lastCells.get(name) === cell
+    );
   }
 
   of(name: string): Need {
@@ -80,14 +92,15 @@ export class Usage {
     const computed = this._prefixes.find(([start]) => name.startsWith(start));
     return (
       this._doubts.get(normalName(name)) ??
-      (computed ? { doubt: 'string', cell: computed[1] } : this._lastingLookup)
+      (computed ? { doubt: 'string', cell: computed[1] } : this._doubtOfAll)
     );
   }
 
   private _doubts = new Map<string, IDoubt>();
   private _lastCells = new Map<string, number>();
-  private _lastingLookup: IDoubt | null = null;
+  private _doubtOfAll: IDoubt | null = null;
   private _lastLookup = -1;
+  private _names: Set<string>[] = [];
   private _prefixes: [start: string, cell: number][] = [];
 }
 
@@ -98,6 +111,7 @@ export function doubtText(doubt: Doubt, cell: string): string {
     string: `a string in ${cell} names it, as a query would`,
     magic: `a magic in ${cell} names it`,
     unreadable: `${cell} names it and could not be read as Python`,
+    address: `${cell} takes an address or a weak reference, which may be to it`,
     lookup: `${cell} can reach variables without naming them`
   }[doubt];
 }

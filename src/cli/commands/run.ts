@@ -17,6 +17,10 @@ export function addRun(program: Command): void {
     .option('--seed <n>', "a seed, or off (default: the notebook's)", seedOf)
     .option('--timeout <time>', 'the most for one cell, such as 90s', timeoutOf)
     .option('--allow-errors', 'go on after a cell that raises an error')
+    .option(
+      '--free-unused',
+      'between cells, delete data that no later cell uses'
+    )
     .option('--compact', 'show the ranking in the compact layout')
     .option('--url <url>', 'use this server, with the token in JUPYTER_TOKEN')
     .option(

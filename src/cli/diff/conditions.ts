@@ -13,8 +13,18 @@ export function conditionWarnings(
   const list = differences.map(([name, a, b]) => `${name} ${a} → ${b}`);
   return [
     ...(list.length ? [`The machines differ: ${list.join('; ')}.`] : []),
+    ...freeingWarnings(before, after),
     ...[before, after].flatMap(machineWarnings)
   ];
+}
+
+function freeingWarnings(...sides: IMeasuredFile[]): string[] {
+  const freed = sides.filter(side => side.notebook.run?.free_unused);
+  return freed.length === 1
+    ? [
+        `Only ${freed[0].path} ran with --free-unused, which lowers its totals and peaks.`
+      ]
+    : [];
 }
 
 function machineWarnings({ path, notebook }: IMeasuredFile): string[] {

@@ -30,6 +30,8 @@ export interface IRunInfo {
   kernel?: string | null;
   /** Null for a run on a remote server. */
   machine: IMachine | null;
+  /** Present if unused variables were deleted between its cells. */
+  free_unused?: boolean;
 }
 
 /**
@@ -46,7 +48,8 @@ export function storedRunInfo(stored: unknown): IRunInfo | null {
     started: amount(run.started, 1e12),
     kernel:
       run.kernel === null ? null : (stringOrNull(run.kernel) ?? undefined),
-    machine: machineOf(run.machine)
+    machine: machineOf(run.machine),
+    free_unused: run.free_unused === true || undefined
   };
 }
 

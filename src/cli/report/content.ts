@@ -39,6 +39,9 @@ export interface IReport extends INotebookLines {
   advice: IAdviceText[];
 }
 
+const FREED_TEXT =
+  'It ran with --free-unused. Without that, it may need more memory.';
+
 export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
   const { measured: cells, run } = notebook;
   const { cpu, gpus, workers } = peaksOf(cells);
@@ -54,6 +57,7 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
     ...linesIn(notebook),
     facts: [
       runText(cells),
+      ...(run?.free_unused ? [FREED_TEXT] : []),
       ...(run?.machine ? [machineText(run.machine)] : [])
     ],
     notes: [...faults.map(faultText), ...unknown, ...printedNotes(notebook)],

@@ -6,6 +6,7 @@ import { CliError } from '../errors';
 import { type ITask, storeRecord } from './notebook-edits';
 import type { Progress } from './progress';
 import type { IOutcome } from './execution';
+import type { Freer } from './freer';
 import { Runner } from './runner';
 import { failureText, lossText } from './wording';
 
@@ -19,9 +20,9 @@ interface ICellsResult {
 /** Leaves outputs, counts and records in the cells that it reaches. */
 export async function runCells(
   tasks: ITask[],
-  options: Runner.IOptions & { allowErrors?: boolean }
+  options: Runner.IOptions & { allowErrors?: boolean; freer?: Freer }
 ): Promise<ICellsResult> {
-  const { kernel, progress, signals, allowErrors } = options;
+  const { kernel, progress, signals, allowErrors, freer } = options;
   const runner = new Runner(options);
   const outcomes: IOutcome[] = [];
   const mayGoOn = ({ ending, task }: IOutcome) =>
@@ -39,6 +40,7 @@ export async function runCells(
     if (!mayGoOn(outcome)) {
       break;
     }
+    await freer?.after(outcome, runner.recordOf(outcome));
   }
 
   await runner.settle();
@@ -57,6 +59,7 @@ export async function runCells(
   let text: string;
   if (last && !mayGoOn(last)) {
     text = failureText(last, runner.recordOf(last));
+    text += freer?.suspicion(last) ?? '';
   } else if (outcomes.length < tasks.length) {
     const next = `Cell ${tasks[outcomes.length].position} was next.`;
     text = stop ? next : `The kernel is gone. ${next}`;

@@ -26,6 +26,7 @@ import { printResult } from '../output/messages';
 import { rankingTable } from '../output/ranking-table';
 import { catchStopSignals } from '../signals';
 import { unlessAborted } from '../waiting';
+import { Freer } from './freer';
 import { type ITask, prepare, storeRun } from './notebook-edits';
 import { checkOutput, writeNotebook } from './output-file';
 import { Progress } from './progress';
@@ -41,6 +42,7 @@ export interface IRunOptions {
   /** In seconds, for each cell. */
   timeout?: number;
   allowErrors?: boolean;
+  freeUnused?: boolean;
   compact?: boolean;
   url?: string;
   cwd?: string;
@@ -103,12 +105,19 @@ class Job {
       }
       throw error;
     }
-    const { allowErrors, timeout } = this._options;
+    const { allowErrors, freeUnused, timeout } = this._options;
+    if (freeUnused && kernel.meter.hasProbe) {
+      const progress = this._progress;
+      this._freer = new Freer(this._tasks, { kernel, progress, signals });
+    } else if (freeUnused) {
+      this._progress.warn('Nothing is freed: that needs an IPython kernel.');
+    }
     const { failure, isStuck } = await runCells(this._tasks, {
       kernel,
       progress: this._progress,
       signals,
       allowErrors,
+      freer: this._freer,
       timeout
     });
     this._isStuck = isStuck;
@@ -123,7 +132,8 @@ class Job {
       finished,
       started: this._started,
       kernel,
-      machine: this._machine
+      machine: this._machine,
+      free_unused: this._freer && true
     };
     if (!storeRun(this._notebook, info)) {
       this._progress.warn(
@@ -244,6 +254,7 @@ class Job {
     }
   }
 
+  private _freer: Freer | undefined;
   private _isStuck = false;
   private _kernel: MeteredKernel | undefined;
   private _machine: IMachine | null = null;

@@ -81,7 +81,7 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _machinery(shell: Any) -> list[object]:
+def machinery(shell: Any) -> list[object]:
     """What much points to, and through which a walk would reach everything."""
     modules = [m for m in list(sys.modules.values()) if issubclass(type(m), ModuleType)]
     namespaces = list(map(vars(ModuleType)["__dict__"].__get__, modules))
@@ -107,7 +107,7 @@ class Survey:
         self.passed_over = max(dict.__len__(namespace) - len(named), 0)
         self._variables = self._group(filter(self._is_variable, named))
         # A variable is credited with its own value, whatever else holds that.
-        self._sizer.stop_at([*_machinery(shell), *(each.value for each in self._variables)])
+        self._sizer.stop_at([*machinery(shell), *(each.value for each in self._variables)])
 
     def _is_variable(self, item: tuple[Any, Any]) -> bool:
         name, value = item

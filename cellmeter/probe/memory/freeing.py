@@ -1,0 +1,133 @@
+"""Deletes variables that the rest of a notebook does not use, for `cellmeter run --free-unused`."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import sys
+import weakref
+from collections.abc import Iterable
+from typing import Any, Callable
+
+from ..record.figures import gpu_total
+from ..record.protocol import Json, Snapshot
+from .plain import is_plain
+from .reclaim import UNDERSCORES, drop_outputs, trim_allocator
+from .sizes.budget import Budget
+from .sizes.classes import package_name, short_path
+from .sizes.sizer import Sizer, Tally
+from .sizes.survey import collector_paused, machinery
+
+# Deleting less gains nothing, and so is not worth even a small risk.
+WORTH_DELETING = 2**20
+# A collection takes a tenth of a second once pandas is loaded.
+WORTH_COLLECTING = 2**25
+STEPS = 4000
+SECONDS = 0.02
+PANDAS_TABLES = ("pandas.DataFrame", "pandas.Series")
+
+
+def _tally(shell: Any, value: object) -> Tally:
+    sizer = Sizer()
+    sizer.stop_at(machinery(shell))
+    return sizer.measure(value, Budget(STEPS, SECONDS))
+
+
+def _shields_an_array(value: Any, namespace: dict[str, Any]) -> bool:
+    """pandas copies before it writes to what two frames share. With one gone, it would write in
+    place, and an array from `to_numpy()` would change too."""
+    if type(value) in (list, tuple, dict):
+        items = value.values() if type(value) is dict else value
+        tables = [item for item in items if package_name(type(item)) == "pandas"]
+        return any(_shields_an_array(table, namespace) for table in tables)
+    if short_path(type(value)) not in PANDAS_TABLES:
+        return False
+    numpy = sys.modules["numpy"]
+    arrays = [each for each in list(namespace.values()) if type(each) is numpy.ndarray]
+    return any(
+        numpy.may_share_memory(array, values)
+        for block in value._mgr.blocks
+        if getattr(block, "refs", None) is not None and block.refs.has_reference()
+        if type(values := getattr(block.values, "_ndarray", block.values)) is numpy.ndarray
+        for array in arrays
+    )
+
+
+def _objection(value: object, namespace: dict[str, Any]) -> str | None:
+    """Why deleting it may do more than free its memory."""
+    if not is_plain(value):
+        return "not-plain"
+    return "shared" if _shields_an_array(value, namespace) else None
+
+
+class Freeing:
+    """One pause between two cells."""
+
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._freed: list[str] = []
+        self._kept: list[Json] = []
+        self._devices: set[str] = set()
+        self._large: list[weakref.ref[object]] = []
+
+    def run(
+        self, request: Json, snapshot: Callable[[], Snapshot], empty_gpu_caches: Callable[[], None]
+    ) -> Json:
+        """Deletes what it can of `unused`, and sizes the rest and the `doubted`."""
+        with collector_paused():
+            self._weigh(request["doubted"], is_unused=False)
+            self._weigh(request["unused"], is_unused=True)
+        reply: Json = {"freed": self._freed, "kept": self._kept}
+        if not self._freed and not request["reclaim"]:
+            return reply
+
+        before = snapshot()
+        for name in self._freed:
+            self._shell.user_ns.pop(name, None)
+        if request["outputs"]:
+            self._drop_plain_outputs()
+        # What is still there is part of a cycle, or of another variable.
+        if gc.isenabled() and any(self._is_orphan(each) for each in self._large):
+            gc.collect()
+        if self._devices - {"cpu"}:
+            empty_gpu_caches()
+        trim_allocator()
+        after = snapshot()
+        totals = {
+            "cpu": (before["cpu"]["end"], after["cpu"]["end"]),
+            "gpu": (gpu_total(before["gpus"]), gpu_total(after["gpus"])),
+        }
+        return {**reply, **{key: old - new for key, (old, new) in totals.items() if old and new}}
+
+    def _weigh(self, names: Iterable[str], *, is_unused: bool) -> None:
+        namespace, hidden = self._shell.user_ns, self._shell.user_ns_hidden
+        for name in names:
+            value = namespace.get(name)
+            is_ipythons = name in UNDERSCORES or value is hidden.get(name)
+            if value is None or is_ipythons or name.startswith("__"):
+                continue
+            tally = _tally(self._shell, value)
+            if tally.size < WORTH_DELETING:
+                continue
+            objection = _objection(value, namespace) if is_unused else "doubted"
+            if objection:
+                self._kept.append({"name": name, "size": tally.size, "why": objection})
+                continue
+            self._freed.append(name)
+            self._devices |= tally.devices
+            if tally.size >= WORTH_COLLECTING:
+                with contextlib.suppress(TypeError):
+                    self._large.append(weakref.ref(value))
+
+    def _is_orphan(self, reference: weakref.ref[object]) -> bool:
+        value = reference()
+        return value is not None and id(value) not in map(id, list(self._shell.user_ns.values()))
+
+    def _drop_plain_outputs(self) -> None:
+        shell = self._shell
+        spare = [
+            count
+            for count, value in shell.history_manager.output_hist.items()
+            if not is_plain(value) or _shields_an_array(value, shell.user_ns)
+        ]
+        drop_outputs(shell, spare)
