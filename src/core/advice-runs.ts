@@ -1,5 +1,6 @@
 // The runs that advice rests on: those of the kernel in which a notebook peaked.
 import { rowsOf } from './figures';
+import { REMARKABLE } from './gpu-split';
 import { sourceHash } from './hash';
 import { largelyMapped, unmappedPeak } from './mapped';
 import type { IHoldings, IRecord } from './record';
@@ -33,6 +34,11 @@ export interface IDevice {
   top: ILoad;
   /** Those of the same kernel, in the notebook's order. */
   loads: ILoad[];
+}
+
+interface IHeld {
+  holdings: IHoldings;
+  isRecent: boolean;
 }
 
 /** Why the records may not be what a run from the top would give. */
@@ -74,17 +80,28 @@ export class Runs {
     }));
   }
 
-  /** The variables as they were last noted before a run, and whether no run since is unknown. */
-  heldBefore({
-    record: { kernel, run }
-  }: ILoad): { holdings: IHoldings; isRecent: boolean } | null {
-    const earlier = this._ran
-      .map(({ record }) => record)
-      .filter(record => record.kernel === kernel && record.run < run)
-      .sort((a, b) => b.run - a.run);
-    const at = earlier.findIndex(record => record.holdings);
-    const { holdings, run: noted } = earlier[at] ?? {};
-    return holdings ? { holdings, isRecent: noted === run - at - 1 } : null;
+  /** The variables as they were last noted before a run, and whether all that happened since is known. */
+  heldBefore({ record: last }: ILoad): IHeld | null {
+    if (!this._held.size) {
+      const runs = this._ran.map(({ record }) => record);
+      runs.sort((a, b) => a.kernel.localeCompare(b.kernel) || a.run - b.run);
+      let held: IHeld | null = null;
+      for (const [at, record] of runs.entries()) {
+        const before: IRecord | undefined = runs[at - 1];
+        if (before?.kernel !== record.kernel) {
+          held = null;
+        } else if (before.holdings) {
+          held = {
+            holdings: before.holdings,
+            isRecent: follows(record, before)
+          };
+        } else if (held && !follows(record, before)) {
+          held = { holdings: held.holdings, isRecent: false };
+        }
+        this._held.set(record, held);
+      }
+    }
+    return this._held.get(last) ?? null;
   }
 
   /** Null if the cells up to this run's, and no later ones, led to it as they now stand. */
@@ -125,7 +142,14 @@ export class Runs {
   }
 
   private _current: (boolean | undefined)[] = [];
+  private _held = new Map<IRecord, IHeld | null>();
   private _ran: { position: number; record: IRecord }[];
+}
+
+/** Whether nothing ran in between, and nothing was freed there, as by the Reclaim button. */
+function follows(record: IRecord, before: IRecord): boolean {
+  const fall = (before.cpu.end ?? 0) - (record.cpu.start ?? 0);
+  return record.run === before.run + 1 && fall < REMARKABLE;
 }
 
 function loadsOf(record: IRecord) {

@@ -15,7 +15,7 @@ export interface IAdviceText {
 const STALENESS = {
   restarted: 'These figures are from an earlier kernel',
   edited: 'Cells have been edited since these figures were taken',
-  disordered: 'The cells did not run once each from the top'
+  disordered: 'Not all of the cells ran in order from the top'
 };
 
 const size = (bytes: number, bound = false) =>
@@ -28,7 +28,9 @@ export function adviceText(
 ): IAdviceText {
   const { steps, expected, narrowings, kept, strays, staleness } = advice;
   const remarks = [
-    !steps.length && 'No large variable is known to be unused by then.',
+    !steps.length &&
+      !staleness &&
+      'No large variable is known to be unused by then.',
     expected &&
       `With ${steps.length > 1 ? 'all of these' : 'that'}, the peak ${expected.isSure ? 'should' : 'may'} fall to about ${size(expected.peak)}, in ${cell(expected.position)}.`,
     ...narrowings.map(

@@ -6,7 +6,11 @@ import type { IMeasuredNotebook } from '../notebook/measured-notebook';
 
 export const ADVICE_TITLE = 'What can go';
 
-export function adviceIn({ cells }: IMeasuredNotebook): IAdviceText[] {
+export function adviceIn({ cells, run }: IMeasuredNotebook): IAdviceText[] {
+  // Its records note variables that it then deleted.
+  if (run?.free_unused) {
+    return [];
+  }
   return adviceFor(
     cells.map(cell => ({
       source: cell.source,

@@ -1,0 +1,284 @@
+import { describe, expect, it } from 'vitest';
+
+import { adviceFor, type IAdviceCell } from '../../../src/core/advice';
+import { adviceText } from '../../../src/core/advice-text';
+import { MB } from '../../../src/core/format';
+import { sourceHash } from '../../../src/core/hash';
+import type { IRecord, IShare, IVariable } from '../../../src/core/record';
+import { cellmeter } from '../support/command';
+import { record } from '../support/examples';
+import { measuredCell, notebook } from '../support/notebooks';
+import { scratchFolder } from '../support/scratch';
+
+type Held = Record<string, number>;
+type Row = [source: string, peak: number, held?: Held];
+
+/** `held` has the MB of each share, by the names that hold it. */
+function holdings(
+  held: Held,
+  variable: Partial<IVariable>,
+  share: Partial<IShare>
+) {
+  const shares = Object.entries(held).map(([names, size]) => ({
+    names: names.split(' '),
+    device: 'cpu',
+    size: size * MB,
+    ...share
+  }));
+  const variables = [...new Set(shares.flatMap(({ names }) => names))].map(
+    name => ({
+      name,
+      type: 'ndarray',
+      device: 'cpu',
+      plain: true,
+      size: shares
+        .filter(({ names }) => names.includes(name))
+        .reduce((sum, { size }) => sum + size, 0),
+      ...variable
+    })
+  );
+  return { variables, shares, complete: true };
+}
+
+/** Run from the top. Each cell ends with 100 MB more than its variables hold. */
+function ran(
+  rows: Row[],
+  variable: Partial<IVariable> = {},
+  share: Partial<IShare> = {}
+) {
+  let end = 100;
+  return rows.map(([source, peak, held], at) => {
+    const start = end;
+    end = held ? Object.values(held).reduce((a, b) => a + b, 100) : end;
+    const sizes = { start: start * MB, end: end * MB, peak: peak * MB };
+    const own = record({
+      run: at + 1,
+      started: 1000 + at,
+      source_hash: sourceHash(source),
+      cpu: { ...record().cpu, ...sizes, exact: true },
+      gpus: [],
+      holdings: held && holdings(held, variable, share)
+    });
+    return { source, record: own };
+  });
+}
+
+function said(cells: IAdviceCell[]): string[] {
+  return adviceFor(cells)
+    .map(advice => adviceText(advice))
+    .flatMap(({ summary, steps, remarks }) => [summary, ...steps, ...remarks]);
+}
+
+const ROWS: Row[] = [
+  ['raw = load()', 500, { raw: 400 }],
+  ['df = clean(raw)', 800, { raw: 400, df: 300 }],
+  ['df.plot()', 810],
+  ['fit(df)', 1500]
+];
+const SUMMARY =
+  'CPU memory peaked at 1,500 MB in cell 4. 800 MB was held before that cell began.';
+const UNSURE = '`del raw` after cell 2 may free 400 MB (unsure).';
+const NOTHING = 'No large variable is known to be unused by then.';
+
+describe('advice', () => {
+  it('gives the peak, what can go, the place, and the peak that is left', () => {
+    expect(said(ran(ROWS))).toEqual([
+      SUMMARY,
+      '`del raw` after cell 2 frees 400 MB.',
+      'With that, the peak should fall to about 1,100 MB, in cell 4.'
+    ]);
+  });
+
+  it('is silent where no variables were noted', () => {
+    expect(said(ran([['x = 1', 900]]))).toEqual([]);
+  });
+
+  it('follows the peak to the cell where it would fall next, and no further', () => {
+    const cells = ran([
+      ['a = f()', 600, { a: 500 }],
+      ['b = f(a)', 900, { a: 500, b: 200 }],
+      ['c = f(b)', 1200, { a: 500, b: 200, c: 100 }],
+      ['d = f(c)', 1100],
+      ['e = 1', 900]
+    ]);
+    const [{ steps, expected }] = adviceFor(cells);
+    expect(steps.map(step => step.code)).toEqual(['del a', 'del b']);
+    expect(expected).toMatchObject({ peak: 900 * MB, position: 2 });
+  });
+
+  it('counts what is shared once its last holder goes, and says on what that depends', () => {
+    const held = { a: 200, 'a b': 300, 'c d': 100, 'e kept': 500 };
+    const cells = ran([
+      ['a, b, c, d, e, kept = f()', 1200, held],
+      ['f(b, d)', 1200],
+      ['f(kept)', 2000]
+    ]);
+    expect(said(cells).slice(1, 3)).toEqual([
+      '`del a` after cell 1 frees 200 MB.',
+      '`del b, c, d` after cell 2 frees 400 MB, with the step after cell 1.'
+    ]);
+  });
+
+  it.each([
+    [{ type: 'DataFrame' }, {}],
+    [{}, { outputs: true }]
+  ])('reclaims too for %j and %j', (variable, share) => {
+    const [{ steps }] = adviceFor(ran(ROWS, variable, share));
+    expect(steps).toMatchObject([
+      { code: 'del raw\n%cellmeter reclaim', isSure: true }
+    ]);
+  });
+
+  it('does not reclaim the outputs that a later cell reads', () => {
+    const rows: Row[] = [...ROWS, ['Out[1]', 800]];
+    expect(said(ran(rows, {}, { outputs: true }))).toEqual([SUMMARY, NOTHING]);
+    expect(said(ran(rows, { type: 'DataFrame' }))[1]).toBe(UNSURE);
+  });
+
+  it('offers to reclaim what a cell let go of, unless the next does', () => {
+    const cells: { source: string; record: IRecord | null }[] = ran([
+      ...ROWS.slice(0, 2),
+      ['del raw', 800, { df: 300 }],
+      ROWS[3]
+    ]);
+    cells[2].record!.cpu.unreturned = 400 * MB;
+    expect(said(cells)[1]).toBe(
+      '`%cellmeter reclaim` after cell 3 may free 400 MB (unsure).'
+    );
+    const added = { source: '%cellmeter reclaim', record: null };
+    expect(adviceFor(cells.toSpliced(3, 0, added))[0].steps).toEqual([]);
+  });
+
+  it('names narrower types only in what stays', () => {
+    expect(said(ran(ROWS, { narrowing: 150 * MB })).join('\n')).toMatch(
+      /cell 4\.\nNarrower column types in `df` save 150 MB, and lose nothing\.\n`%cell/
+    );
+  });
+
+  it('says why a variable stays', () => {
+    const query: Row = ['sql("from raw")', 810];
+    expect(said(ran(ROWS.with(2, query)))[2]).toBe(
+      '`raw` (400 MB) stays, because a string in cell 3 names it, as a query would.'
+    );
+    expect(said(ran(ROWS, { plain: false }))[2]).toBe(
+      '`raw` (400 MB) stays, because it may be more than plain data.'
+    );
+  });
+
+  it('works after a death, and promises no peak for the cell that was cut short', () => {
+    const cells = ran(ROWS);
+    cells[3].record.status = 'died';
+    expect(said([...cells, { source: 'df.sum()', record: null }])).toEqual([
+      'CPU memory peaked at ≥1,500 MB in cell 4, where the kernel died. 800 MB was held before that cell began.',
+      '`del raw` after cell 2 frees 400 MB.'
+    ]);
+  });
+
+  it('goes by the tensors on each card, and needs no reclaiming there', () => {
+    const cells = ran(ROWS, { device: 'cuda:1' }, { device: 'cuda:1' });
+    for (const { record: own } of cells) {
+      const [gpu] = record().gpus;
+      const { start, end, peak } = own.cpu;
+      const allocator = { ...gpu.allocator!, start, end, peak, exact: true };
+      own.gpus = [0, 1].map(index => ({ ...gpu, index, allocator }));
+    }
+    expect(said(cells).slice(0, 2)).toEqual([
+      'Tensors on GPU1 peaked at 1,500 MB in cell 4. 800 MB was held before that cell began.',
+      '`del raw` after cell 2 frees 400 MB.'
+    ]);
+    expect(adviceFor(cells)).toHaveLength(1);
+  });
+
+  it('takes no peak of mapped files for the peak', () => {
+    const cells = ran(ROWS.with(2, ['df.plot()', 5000]));
+    cells[2].record.cpu.unmapped_peak = 810 * MB;
+    expect(said(cells)[0]).toBe(SUMMARY);
+  });
+
+  it('puts nothing but names into code', () => {
+    const name = 'x;import(os)';
+    const cells = ran([[name, 500, { [name]: 400 }], ROWS[3]]);
+    expect(said(cells).join()).not.toContain('import');
+  });
+});
+
+describe('advice on a notebook that did not just run from the top', () => {
+  const changed = (at: number, fields: Partial<IRecord>) =>
+    ran(ROWS).map((cell, index) =>
+      index === at ? { ...cell, record: { ...cell.record, ...fields } } : cell
+    );
+  const edited = (at: number, source: string) =>
+    ran(ROWS).with(at, { ...ran(ROWS)[at], source });
+
+  it.each([
+    ['Cells have been edited', edited(0, 'raw = load(nrows=9)')],
+    ['Not all of the cells ran', changed(2, { run: 9 })],
+    ['Not all of the cells ran', changed(0, { kernel: 'old', started: 1 })],
+    ['from an earlier kernel', changed(0, { kernel: 'new', started: 2000 })]
+  ])('is unsure: %s', (why, cells) => {
+    const sentences = said(cells);
+    expect(sentences[1]).toBe(UNSURE);
+    expect(sentences.at(-1)).toContain(why);
+  });
+
+  it('is unsure after a run that is no longer in the notebook', () => {
+    expect(said(changed(3, { run: 7 }))[1]).toBe(UNSURE);
+  });
+
+  it('is unsure after memory went between cells', () => {
+    const cpu = { ...ran(ROWS)[3].record.cpu, start: 400 * MB };
+    expect(said(changed(3, { cpu }))[1]).toBe(UNSURE);
+  });
+
+  it('takes no variables from another kernel', () => {
+    expect(said(changed(3, { kernel: 'new' }))).toEqual([]);
+  });
+
+  it('leaves out the peak of a cell that was edited', () => {
+    expect(said(edited(3, 'fit(df[:9])'))[0]).toContain('810 MB in cell 3');
+  });
+
+  it('goes by the text as it is now', () => {
+    const added = { source: 'raw.sum()', record: null };
+    expect(said([...ran(ROWS), added])).toEqual([SUMMARY, NOTHING]);
+  });
+
+  it('does not repeat a step that has been inserted', () => {
+    const inserted = { source: 'del raw\n%cellmeter reclaim', record: null };
+    const cells: IAdviceCell[] = ran(ROWS);
+    const sentences = said(cells.toSpliced(2, 0, inserted));
+    expect(sentences.join()).not.toMatch(/`del|No large variable/);
+  });
+
+  it('deletes no name that the cells no longer make', () => {
+    const cells = ran([['df = load()', 800, { old: 400, df: 300 }], ROWS[3]]);
+    expect(said(cells).slice(1)).toEqual([
+      NOTHING,
+      'No cell names `old` (400 MB), so a new kernel may not have it.'
+    ]);
+  });
+});
+
+describe('the advice in cellmeter report', () => {
+  const { write } = scratchFolder();
+  const cells = ran(ROWS).map(({ source, record: { cpu, holdings } }, at) =>
+    measuredCell(at + 1, { source, record: { cpu, holdings } })
+  );
+  const file = write(notebook(cells));
+
+  it.each([
+    ['table', 'stdout', '\n  `del raw` after cell 2 frees 400 MB.\n'],
+    ['markdown', 'stdout', '\n- `del raw` after cell 2 frees 400 MB.\n'],
+    ['html', 'stdout', '<li><code>del raw</code> after cell 2 frees 400 MB.'],
+    ['json', 'stderr', '`del raw` after cell 2'],
+    ['csv', 'stderr', '`del raw` after cell 2']
+  ] as const)('follows the conclusion in %s', (format, stream, step) => {
+    const text = cellmeter('report', file, '--format', format)[stream];
+    expect(text.split('a machine needs')[1]).toContain(step);
+  });
+
+  it('is left out of a run that freed its variables', () => {
+    const freed = write(notebook(cells, { free_unused: true }));
+    expect(cellmeter('report', freed).stdout).not.toContain('`del');
+  });
+});
