@@ -54,6 +54,11 @@ const OTHERS = {
     buildCommand();
     python('command')(args);
   },
+  fit(args) {
+    ensureKernelEnvironments();
+    buildCommand();
+    python('fit')(args);
+  },
   report: args => runNode(['benchmarks/report.mjs', ...args])
 };
 

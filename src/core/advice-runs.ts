@@ -1,4 +1,5 @@
 // The runs that advice rests on: those of the kernel in which a notebook peaked.
+import { NOISE } from './compare';
 import { rowsOf } from './figures';
 import { REMARKABLE } from './gpu-split';
 import { sourceHash } from './hash';
@@ -72,12 +73,12 @@ export class Runs {
         }
       }
     }
-    return [...devices.values()].map(device => ({
-      ...device,
-      loads: device.loads.filter(
+    return [...devices.values()].map(device => {
+      const loads = device.loads.filter(
         ({ record }) => record.kernel === device.top.record.kernel
-      )
-    }));
+      );
+      return { ...device, loads, top: raiserOf(device.top, loads) };
+    });
   }
 
   /** The variables as they were last noted before a run, and whether all that happened since is known. */
@@ -144,6 +145,21 @@ export class Runs {
   private _current: (boolean | undefined)[] = [];
   private _held = new Map<IRecord, IHeld | null>();
   private _ran: { position: number; record: IRecord }[];
+}
+
+/** A cell that began with nearly all of the peak only inherited it. A death is told where it happened. */
+function raiserOf(top: ILoad, loads: ILoad[]): ILoad {
+  const level = top.peak - Math.min(NOISE.bytes, top.peak * NOISE.memoryShare);
+  let raiser = top;
+  while (raiser.record.status !== 'died' && (raiser.before ?? 0) > level) {
+    const { run } = raiser.record;
+    const before = loads.find(({ record }) => record.run === run - 1);
+    if (!before) {
+      break;
+    }
+    raiser = before;
+  }
+  return { ...raiser, peak: top.peak };
 }
 
 /** Whether nothing ran in between, and nothing was freed there, as by the Reclaim button. */

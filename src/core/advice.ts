@@ -93,11 +93,16 @@ class Adviser {
     const all = this._steps();
     const left = (load: ILoad) => load.peak - this._savedAt(load, all);
     const next = highest(loads, left);
-    // A step after the last cell that stands above the new peak changes nothing that matters.
-    const steps = all.filter(({ after }) =>
-      loads.some(
-        load => load.position > after && load.peak >= left(next) + LEAST.bytes
-      )
+    // Past the peak, a step matters only if a later cell would otherwise stand above the new peak.
+    const steps = all.filter(
+      ({ after }, at) =>
+        after < top.position ||
+        loads.some(
+          load =>
+            load.position > after &&
+            load.peak - this._savedAt(load, all.slice(0, at)) >=
+              left(next) + LEAST.bytes
+        )
     );
     const { position, before, peak, isBound } = top;
     const isCutShort = loads.some(({ record }) => record.status !== 'ok');

@@ -48,7 +48,8 @@ def measured(workspace, notebook, *options, kernel="frameworks", status=0):
     return workspace.read()
 
 
-def report_of(workspace):
+def report_of(workspace, notebook):
+    nbformat.write(notebook, workspace.output)
     return workspace.start("report", workspace.output).finish().stdout
 
 

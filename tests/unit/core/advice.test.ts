@@ -93,6 +93,13 @@ describe('advice', () => {
     expect(said(ran([['x = 1', 900]]))).toEqual([]);
   });
 
+  it('names the cell that raised the peak, and not one that inherited it', () => {
+    const cells = ran([...ROWS.slice(0, 2), ['df.plot()', 801]]);
+    expect(said(cells)[0]).toBe(
+      'CPU memory peaked at 801 MB in cell 2. 500 MB was held before that cell began.'
+    );
+  });
+
   it('follows the peak to the cell where it would fall next, and no further', () => {
     const cells = ran([
       ['a = f()', 600, { a: 500 }],
