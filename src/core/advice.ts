@@ -68,10 +68,6 @@ export function adviceFor(cells: readonly IAdviceCell[]): IAdvice[] {
 const sum = (sizes: number[]) => sizes.reduce((a, b) => a + b, 0);
 const sizeOf = (shares: IShare[]) => sum(shares.map(({ size }) => size));
 
-function highest<T>(items: T[], by: (item: T) => number): T {
-  return items.reduce((best, item) => (by(item) > by(best) ? item : best));
-}
-
 class Adviser {
   constructor(
     private _device: IDevice,
@@ -80,6 +76,7 @@ class Adviser {
     private _usage: Usage
   ) {
     this._least = Math.max(LEAST.bytes, _device.top.peak * LEAST.share);
+    this._staleness = _runs.stalenessAt(_device.top);
   }
 
   advice(): IAdvice[] {
@@ -90,23 +87,12 @@ class Adviser {
     if (!isNoted) {
       return [];
     }
-    const all = this._steps();
-    const left = (load: ILoad) => load.peak - this._savedAt(load, all);
-    const next = highest(loads, left);
-    // Past the peak, a step matters only if a later cell would otherwise stand above the new peak.
-    const steps = all.filter(
-      ({ after }, at) =>
-        after < top.position ||
-        loads.some(
-          load =>
-            load.position > after &&
-            load.peak - this._savedAt(load, all.slice(0, at)) >=
-              left(next) + LEAST.bytes
-        )
-    );
+    const steps = this._steps();
+    const left = (load: ILoad) => load.peak - this._savedAt(load, steps);
+    const next = loads.reduce((a, b) => (left(b) > left(a) ? b : a));
     const { position, before, peak, isBound } = top;
     const isCutShort = loads.some(({ record }) => record.status !== 'ok');
-    const staleness = this._runs.stalenessAt(top);
+    const staleness = this._staleness;
     const unsure = steps.filter(step => !step.isSure);
     return [
       {
@@ -132,18 +118,12 @@ class Adviser {
     ];
   }
 
+  /** A step above the peak lowers every later cell by as much, so none is needed below it. */
   private _steps(): IStep[] {
     const steps: IStep[] = [];
-    const { loads } = this._device;
-    let target: ILoad | undefined;
-    for (let after = 1; after < (loads.at(-1)?.position ?? 0); after++) {
-      // What a step frees is counted where it matters most: at the highest cell below it.
-      if (!target || target.position <= after) {
-        const below = loads.filter(load => load.position > after);
-        target = highest(below, load => load.peak);
-      }
-      const step =
-        this._deletion(after, target, steps) ?? this._reclaiming(after);
+    const { top } = this._device;
+    for (let after = 1; after < top.position; after++) {
+      const step = this._deletion(after, top, steps) ?? this._reclaiming(after);
       if (step) {
         steps.push(step);
       }
@@ -192,7 +172,7 @@ class Adviser {
       isSure:
         holdings.complete &&
         isRecent &&
-        !this._runs.stalenessAt(at) &&
+        !this._staleness &&
         (mayReclaim || !needsReclaim) &&
         inDoubt <= saving * TOLERANCE,
       needs: earlier
@@ -275,7 +255,7 @@ class Adviser {
 
   private _narrowings(at: ILoad): IAdvice['narrowings'] {
     const held = this._runs.heldBefore(at);
-    const isCurrent = !!held?.isRecent && !this._runs.stalenessAt(at);
+    const isCurrent = !!held?.isRecent && !this._staleness;
     return this._largeAt(at).flatMap(variable => {
       const { name, narrowing: saving = 0 } = variable;
       const goes = (this._placeOf(variable, at) ?? Infinity) < at.position;
@@ -320,6 +300,7 @@ class Adviser {
   }
 
   private _least: number;
+  private _staleness: Staleness | null;
   private _named = new Map<string, boolean>();
 }
 

@@ -100,7 +100,7 @@ describe('advice', () => {
     );
   });
 
-  it('follows the peak to the cell where it would fall next, and no further', () => {
+  it('says where the peak would fall next, and has no step below the peak', () => {
     const cells = ran([
       ['a = f()', 600, { a: 500 }],
       ['b = f(a)', 900, { a: 500, b: 200 }],
@@ -109,7 +109,7 @@ describe('advice', () => {
       ['e = 1', 900]
     ]);
     const [{ steps, expected }] = adviceFor(cells);
-    expect(steps.map(step => step.code)).toEqual(['del a', 'del b']);
+    expect(steps.map(step => step.code)).toEqual(['del a']);
     expect(expected).toMatchObject({ peak: 900 * MB, position: 2 });
   });
 
@@ -242,7 +242,7 @@ describe('advice on a notebook that did not just run from the top', () => {
   });
 
   it('leaves out the peak of a cell that was edited', () => {
-    expect(said(edited(3, 'fit(df[:9])'))[0]).toContain('810 MB in cell 3');
+    expect(said(edited(3, 'fit(df[:9])'))[0]).toContain('810 MB in cell 2');
   });
 
   it('goes by the text as it is now', () => {
