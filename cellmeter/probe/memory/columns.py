@@ -78,11 +78,11 @@ def _of_extension(name: str, values: Any) -> Column:
 
 
 def _of_pandas(frame: Any) -> Iterator[Column]:
-    labels = frame.columns
+    labels = frame.columns[:MOST_COLUMNS].tolist()
     for block in frame._mgr.blocks:
         values = block.values
         for row, place in enumerate(block.mgr_locs):
-            label = labels[place]
+            label = labels[place] if place < len(labels) else frame.columns[place]
             is_printable = package_name(type(label)) in ("builtins", "numpy", "pandas")
             name = (str(label) if is_printable else f"column {place}")[:LONGEST_TEXT]
             if short_path(type(values)) == "numpy.ndarray":
@@ -185,7 +185,5 @@ def narrower(column: Column, proof: Budget | None = None) -> Narrower | None:
 
 def likely_saving(value: object, budget: Budget) -> int:
     """Of the columns that there is time to sample."""
-    if budget.seconds < 0:
-        return 0
     found = [narrower(column) for column in columns_of(value, budget) if budget.seconds > 0]
     return sum(each.saving for each in found if each)

@@ -11,15 +11,19 @@ from .columns import likely_saving
 from .plain import is_plain
 from .sizes.budget import Budget
 from .sizes.holders import OUTPUTS, TRACEBACK, UNSEEN, variables_in
-from .sizes.survey import Holding, Survey, collector_paused
+from .sizes.sizer import LARGEST_SAMPLE
+from .sizes.survey import FOR_A_TABLE, Holding, Survey, collector_paused
 
 SECONDS = 0.03
 SHARE_OF_RUN = 0.02
 LONGEST = 0.5
 # The rest is for telling the holders, and for looking at the largest variables.
-WALKING = 0.5
+WALKING = 0.75
+# Columns are sampled for at least so long.
+SAMPLING = 0.004
 STEPS = 200_000
-SAMPLE = 200
+# Items of each large container, for a second of the budget.
+SAMPLED_A_SECOND = 2000
 MOST_VARIABLES, MOST_SHARES = 32, 64
 LEAST = MB
 
@@ -62,35 +66,52 @@ def _growth(survey: Survey, held: list[Holding], before: dict[str, int]) -> list
     return list(map(min, gains, fresh))
 
 
-@collector_paused()
-def note_holdings(shell: Any, run_seconds: float, sizes: dict[str, int]) -> HoldingsJson:
-    """`sizes` has the variables' sizes of the last time, and is brought up to date."""
-    budget = Budget(0, max(SECONDS, min(run_seconds * SHARE_OF_RUN, LONGEST)))
-    survey = Survey(shell, Budget(STEPS, budget.seconds * WALKING), SAMPLE)
-    survey.measure([])
-    held = survey.holdings(budget)
-    ranked = sorted(zip(held, _growth(survey, held, sizes)), key=lambda pair: pair[0].rank)
-    variables: list[VariableJson] = []
-    for each, grew in ranked:
-        if each.size < LEAST or len(variables) >= MOST_VARIABLES:
-            continue
-        entry: VariableJson = {
-            "name": "",
-            "type": each.variable.type_name,
-            "device": each.device,
-            "size": each.size,
-            "plain": is_plain(each.variable.value, SAMPLE),
+class Notes:
+    """Remembers enough of one noting for the next, and no object."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[str, int] = {}
+        # By a frame's id and buffers, since sampling all of them each time would take too long.
+        self._savings: dict[tuple[int, int], int] = {}
+
+    def _narrowing(self, holding: Holding, budget: Budget) -> int:
+        exact = sum(size for share, size in holding.shares.items() if not share.is_estimate)
+        key = id(holding.variable.value), exact // MB
+        if key not in self._savings and budget.seconds > 0:
+            own = Budget(0, max(budget.seconds, FOR_A_TABLE))
+            self._savings[key] = likely_saving(holding.variable.value, own)
+        return self._savings.get(key, 0)
+
+    @collector_paused()
+    def take(self, shell: Any, run_seconds: float) -> HoldingsJson:
+        budget = Budget(0, max(SECONDS, min(run_seconds * SHARE_OF_RUN, LONGEST)))
+        sample = min(int(budget.seconds * SAMPLED_A_SECOND), LARGEST_SAMPLE)
+        survey = Survey(shell, Budget(STEPS, budget.seconds * WALKING), sample)
+        survey.measure([])
+        held = survey.holdings(Budget(0, SECONDS))
+        budget.topped_up(budget, SAMPLING)
+        alive = {id(each.variable.value) for each in held}
+        self._savings = {key: size for key, size in self._savings.items() if key[0] in alive}
+        growth = dict(zip(held, _growth(survey, held, self._sizes)))
+        self._sizes = {name: each.size for each in held for name in each.variable.names}
+        large = sorted((each for each in held if each.size >= LEAST), key=lambda each: each.rank)
+        variables: list[VariableJson] = []
+        for each in sorted(large[:MOST_VARIABLES], key=lambda each: -each.size):
+            entry: VariableJson = {
+                "name": "",
+                "type": each.variable.type_name,
+                "device": each.device,
+                "size": each.size,
+                "plain": is_plain(each.variable.value, sample),
+            }
+            if growth[each] >= LEAST:
+                entry["grew"] = growth[each]
+            if (saving := self._narrowing(each, budget)) >= LEAST:
+                entry["narrowing"] = saving
+            variables += [{**entry, "name": name} for name in each.variable.names]
+        del variables[MOST_VARIABLES:]
+        return {
+            "variables": variables,
+            "shares": _shares(survey, held, {entry["name"] for entry in variables}),
+            "complete": survey.is_complete,
         }
-        if grew >= LEAST:
-            entry["grew"] = grew
-        if (saving := likely_saving(each.variable.value, budget)) >= LEAST:
-            entry["narrowing"] = saving
-        variables += [{**entry, "name": name} for name in each.variable.names]
-    variables = sorted(variables[:MOST_VARIABLES], key=lambda entry: -entry["size"])
-    sizes.clear()
-    sizes.update({name: each.size for each in held for name in each.variable.names})
-    return {
-        "variables": variables,
-        "shares": _shares(survey, held, {entry["name"] for entry in variables}),
-        "complete": survey.is_complete,
-    }

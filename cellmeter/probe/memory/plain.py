@@ -43,6 +43,9 @@ DATA_MODULES = (
     *("polars.dataframe.frame", "polars.series.series"),
 )
 
+# By the id of each class that was found to be plain, none of which is the user's.
+_readers: dict[int, tuple[type, Any]] = {}
+
 
 class _NotPlainError(Exception):
     pass
@@ -120,7 +123,6 @@ def _is_watched(value: object) -> bool:
 
 
 def _check(value: object, sample: int | None) -> None:
-    readers: dict[int, Any] = {}
     seen: dict[int, object] = {}
     waiting = [iter([value])]
     while waiting and (sample is None or len(seen) < sample):
@@ -130,9 +132,9 @@ def _check(value: object, sample: int | None) -> None:
         kinds = list(map(type, batch))
         keys = list(map(id, kinds))
         for key, kind in dict(zip(keys, kinds)).items():
-            if key not in readers:
-                readers[key] = _parts_reader(kind)
-            read = readers[key]
+            if key not in _readers:
+                _readers[key] = kind, _parts_reader(kind)
+            read = _readers[key][1]
             if read is None and (kind is type or (is_static(kind) and not kind.__weakrefoffset__)):
                 continue
             for each in compress(batch, map(key.__eq__, keys)):

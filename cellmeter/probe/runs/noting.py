@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..record.types import RecordJson
 
 if TYPE_CHECKING:
+    from ..memory.holdings import Notes
     from ..memory.idle_pages import IdlePages
 
 MUCH = 64 * 2**20
@@ -20,7 +21,7 @@ class Noter:
         self._shell = shell
         # As of the last noting, so that many small changes count as a large one.
         self._totals: dict[object, int] = {}
-        self._sizes: dict[str, int] = {}
+        self._notes: Notes | None = None
         self._idle_pages: IdlePages | None = None
 
     def add_to(self, record: RecordJson, source: str) -> None:
@@ -36,9 +37,10 @@ class Noter:
             return
         self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
         with contextlib.suppress(Exception):  # the record matters more, as when memory is out
-            from ..memory.holdings import note_holdings
+            from ..memory.holdings import Notes
             from ..memory.idle_pages import IdlePages
 
-            record["holdings"] = note_holdings(self._shell, record["seconds"], self._sizes)
+            self._notes = self._notes or Notes()
+            record["holdings"] = self._notes.take(self._shell, record["seconds"])
             self._idle_pages = self._idle_pages or IdlePages()
             self._idle_pages.note(record["cpu"], record["holdings"], source)

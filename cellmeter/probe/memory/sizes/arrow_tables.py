@@ -8,6 +8,9 @@ from typing import Any
 from .classes import package_name
 from .contents import Block, Contents, ContentsReader, column_reader, listed, table_reader, wrapped
 
+# So many are read at once, which is quicker than visiting each.
+FEW_CHUNKS = 64
+
 
 def _block(buffer: Any) -> Block:
     """A slice keeps the whole of its parent alive."""
@@ -41,7 +44,14 @@ def _read_dictionary(base: Any, array: Any) -> Contents:
 def _read_chunks(base: Any, column: Any) -> Contents:
     if _user_has_extension_type():
         return _whole(base, column)
-    return Contents([wrapped(base.num_chunks.__get__(column), lambda at: base.chunk(column, at))])
+    count = base.num_chunks.__get__(column)
+    if count <= FEW_CHUNKS and not hasattr(base.type.__get__(column), "index_type"):
+        chunks = (
+            _read_array(sys.modules["pyarrow.lib"].Array, each) for each in base.iterchunks(column)
+        )
+        blocks = [block for each in chunks for block in each.blocks]
+        return Contents(blocks=blocks, device="cpu", library="pyarrow")
+    return Contents([wrapped(count, lambda at: base.chunk(column, at))])
 
 
 def _read_table(base: Any, table: Any) -> Contents:

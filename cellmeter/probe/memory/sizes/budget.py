@@ -10,6 +10,8 @@ from ...system.clocks import thread_time
 
 # What is spare is divided as if no more than so many were still to come, since most need little.
 LARGE_CLAIMS = 3
+# How long past the deadline a least share is still granted, since what is left out misleads.
+GRACE = 0.05
 # A busy machine must not cut a walk short. Windows counts a thread's time too coarsely.
 clock = perf_counter if sys.platform == "win32" else thread_time
 
@@ -24,6 +26,11 @@ class Budget:
     @property
     def seconds(self) -> float:
         return self.deadline - clock()
+
+    def topped_up(self, share: Budget, least_seconds: float) -> Budget:
+        """A short time that was shared out evenly would be enough for nothing."""
+        share.deadline = max(share.deadline, min(clock() + least_seconds, self.deadline + GRACE))
+        return share
 
     def shares(self, count: int) -> Iterator[Budget]:
         """Each is sure of half an equal share, and what one leaves goes to those after it."""

@@ -40,6 +40,7 @@ TRANSPARENT = {
     *("datetime", "functools", "itertools", "operator", "os", "posix", "time", "types", "typing"),
     *("weakref", "zoneinfo", "numpy", "pandas"),
 }
+LASTING = {"numpy", "pandas", "pyarrow", "polars", "torch"}
 HAS_COLLECTOR_HEADER, COLLECTOR_HEADER = 1 << 14, 16
 
 
@@ -87,3 +88,16 @@ class Kind:
         except Exception:
             pass
         return OWNER if self.is_leaf else HOLDER, 0
+
+
+_lasting: dict[int, tuple[type, Kind]] = {}
+
+
+def kind_for(kind: type) -> Kind:
+    """Remembered for the libraries' classes. A class of the user's must not be kept alive."""
+    if id(kind) in _lasting:
+        return _lasting[id(kind)][1]
+    found = Kind(kind)
+    if is_static(kind) or package_name(kind) in LASTING:
+        _lasting[id(kind)] = kind, found
+    return found

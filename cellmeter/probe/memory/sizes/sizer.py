@@ -16,16 +16,18 @@ from typing import Any
 from .budget import Budget, clock
 from .contents import Block, Children, listed
 from .holders import Holders, Node, Share
-from .kinds import Kind
+from .kinds import Kind, kind_for
 from .ledger import Ledger
 
 LARGEST_SAMPLE = 2000
 MOST_GRAPHS = 8
 # The pace of plain objects, for fitting a level into the time that is left.
-STEPS_A_SECOND = 1_000_000
+STEPS_A_SECOND = 300_000
 # Of more than MANY objects, so many are timed first, since a tensor takes far longer than a string.
 PILOT = 64
 MANY = 4 * PILOT
+# So few are visited without a look at the clock.
+FEW = 32
 # An object of this size that has no like in its sample is taken to be the only one.
 OUTLIER = 2**16
 # What counting the references to an item of a list adds to them.
@@ -107,7 +109,7 @@ class Sizer:
     def kind_of(self, value: object) -> Kind:
         key = id(type(value))
         if key not in self._kinds:
-            self._kinds[key] = Kind(type(value))
+            self._kinds[key] = kind_for(type(value))
         return self._kinds[key]
 
     def stop_at(self, values: Iterable[object]) -> None:
@@ -206,8 +208,14 @@ class Sizer:
             tally.is_estimate = True
             weight *= children.length / len(values)
         seen, sampled = self._seen, self._sampled
-        references = list(map(sys.getrefcount, values)) if weight > 1 or len(values) > MANY else []
         parent.children += map(id, values)
+        if weight == 1 and len(values) <= FEW:
+            for value in values:
+                if id(value) not in seen:
+                    seen[id(value)] = value
+                    self._visit(value, 1, tally, below, parent)
+            return None
+        references = list(map(sys.getrefcount, values)) if weight > 1 or len(values) > MANY else []
         for done, (at, factor) in enumerate(self._paced(len(values), tally, budget), 1):
             if done % 16 == 0 and clock() > budget.deadline:
                 return tally.give_up()

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from .budget import Budget
+from .budget import GRACE, Budget
 from .classes import class_name
-from .contents import Block
+from .contents import HOLDER, Block
 from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share, device_of, variables_in
 from .kinds import Kind
 from .names import candidates
@@ -30,6 +30,8 @@ STEPS_A_NAME = 50
 NAMES_A_VARIABLE = 10
 LONGEST_TEXT = 200
 SMALL = 2**19
+# The seconds that a walk may take at least. Most need far less.
+FOR_A_TABLE, FOR_ANOTHER = 0.02, 0.006
 
 
 class Variable(NamedTuple):
@@ -96,7 +98,7 @@ class Survey:
         self._sizer = Sizer(largest_sample)
         self._sized: list[tuple[Variable, Tally]] = []
         self.shares: dict[Share, int] = {}
-        self.is_complete = False
+        self.is_complete = self._is_late = False
         most = int(budget.steps / STEPS_A_NAME)
         namespace = shell.user_ns
         # A long history or an `import *` must not crowd the variables out.
@@ -146,17 +148,20 @@ class Survey:
     def measure(self, traceback: list[object]) -> tuple[list[tuple[Variable, Tally]], Tally, Tally]:
         """The variables, and what the outputs and then the traceback's objects hold beyond them."""
         sizer, sized = self._sizer, self._sized
-        # A quarter is kept back, however many variables there are.
-        budget = Budget(self._budget.steps * 3 / 4, self._budget.seconds * 3 / 4)
+        # Some is kept back, however many variables there are.
+        budget = Budget(self._budget.steps * 3 / 4, self._budget.seconds * 7 / 8)
         for share, variable in zip(budget.shares(len(self._variables) or 1), self._variables):
+            is_table = variable.kind.rank(variable.value)[0] < HOLDER
+            budget.topped_up(share, FOR_A_TABLE if is_table else FOR_ANOTHER)
             sized.append((variable, sizer.measure(variable.value, share)))
         rest = Budget(self._budget.steps / 4 + max(budget.steps, 0), self._budget.seconds)
         outputs, frames = (
-            sizer.measure_new(roots, share, holder)
+            sizer.measure_new(roots, rest.topped_up(share, FOR_A_TABLE), holder)
             for share, roots, holder in zip(
                 rest.shares(2), (self._outputs(), traceback), (OUTPUTS, TRACEBACK)
             )
         )
+        self._is_late = self._budget.seconds < -GRACE
         # They may include what belongs to a variable that was not seen whole.
         is_unsure = bool(self.passed_over) or any(tally.is_estimate for _, tally in sized)
         for tally in outputs, frames:
@@ -171,7 +176,7 @@ class Survey:
             references = [id(each.variable.value)] * (len(each.variable.names) + 1)
             self._sizer.holders.root(FIRST_VARIABLE << at, references)
         self.shares, is_traced = self._sizer.shares(budget)
-        self.is_complete = is_traced and not self.passed_over
+        self.is_complete = is_traced and not self.passed_over and not self._is_late
         for share, size in self.shares.items():
             for at in variables_in(share.holders):
                 held[at].shares[share] = size
