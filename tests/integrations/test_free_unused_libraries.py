@@ -17,6 +17,10 @@ SIDE_DOORS = {
         "array = df['a'].to_numpy(); snapshot = df.copy(deep=False)",
         "df.loc[0, 'a'] = 2\nprint(array[0])",
     ],
+    "copy on write, in containers": [
+        "arrays = {'a': [df['a'].to_numpy()]}; snapshots = [(df.copy(deep=False),)]",
+        "df.loc[0, 'a'] = 2\nprint(arrays['a'][0][0])",
+    ],
     "copy on write, of an output": [
         "array = df['a'].to_numpy(); other = np.ones(2**18)\ndf['a']",
         "df.loc[0, 'a'] = 2\nprint(array[0])",

@@ -6,7 +6,8 @@ import contextlib
 import gc
 import sys
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Callable
 
 from ..record.figures import gpu_total
@@ -14,7 +15,6 @@ from ..record.protocol import Json, Snapshot
 from .plain import is_plain
 from .reclaim import UNDERSCORES, drop_outputs, trim_allocator
 from .sizes.budget import Budget
-from .sizes.classes import package_name, short_path
 from .sizes.sizer import Sizer, Tally
 from .sizes.survey import collector_paused, machinery
 
@@ -24,7 +24,7 @@ WORTH_DELETING = 2**20
 WORTH_COLLECTING = 2**25
 STEPS = 4000
 SECONDS = 0.02
-PANDAS_TABLES = ("pandas.DataFrame", "pandas.Series")
+ITEMS = 100
 
 
 def _tally(shell: Any, value: object) -> Tally:
@@ -33,24 +33,34 @@ def _tally(shell: Any, value: object) -> Tally:
     return sizer.measure(value, Budget(STEPS, SECONDS))
 
 
-def _shields_an_array(value: Any, namespace: dict[str, Any]) -> bool:
+def _instances(values: Iterable[Any], kinds: Iterable[type]) -> Iterator[Any]:
+    """Among the values, and at the start of the lists, tuples and dictionaries in them."""
+    wanted = set(map(id, kinds))
+    waiting, steps = list(values), STEPS
+    for value in waiting:
+        if id(type(value)) in wanted:
+            yield value
+        elif type(value) is list or type(value) is tuple or type(value) is dict:
+            items = value.values() if type(value) is dict else value
+            waiting += islice(items, min(steps, ITEMS))
+            steps = max(steps - min(len(value), ITEMS), 0)
+
+
+def _shields_an_array(value: object, namespace: dict[str, Any]) -> bool:
     """pandas copies before it writes to what two frames share. With one gone, it would write in
     place, and an array from `to_numpy()` would change too."""
-    if type(value) in (list, tuple, dict):
-        items = value.values() if type(value) is dict else value
-        tables = [item for item in items if package_name(type(item)) == "pandas"]
-        return any(_shields_an_array(table, namespace) for table in tables)
-    if short_path(type(value)) not in PANDAS_TABLES:
+    if "pandas" not in sys.modules:
         return False
-    numpy = sys.modules["numpy"]
-    arrays = [each for each in list(namespace.values()) if type(each) is numpy.ndarray]
-    return any(
-        numpy.may_share_memory(array, values)
-        for block in value._mgr.blocks
+    pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
+    shared = [
+        values
+        for table in _instances([value], (pandas.DataFrame, pandas.Series))
+        for block in table._mgr.blocks
         if getattr(block, "refs", None) is not None and block.refs.has_reference()
         if type(values := getattr(block.values, "_ndarray", block.values)) is numpy.ndarray
-        for array in arrays
-    )
+    ]
+    arrays = _instances(namespace.values(), [numpy.ndarray]) if shared else ()
+    return any(numpy.may_share_memory(array, values) for array in arrays for values in shared)
 
 
 def _objection(value: object, namespace: dict[str, Any]) -> str | None:
