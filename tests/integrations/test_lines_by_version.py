@@ -68,9 +68,8 @@ def test_a_timeout_that_strikes_between_two_lines_reaches_the_cell(lab):
     lab.run("import signal\ndef stop(*_): raise TimeoutError\nsignal.signal(signal.SIGALRM, stop)")
     code = """try:
   signal.setitimer(signal.ITIMER_REAL, {})
-  while signal.getitimer(signal.ITIMER_REAL)[0]:
+  for _ in range(10**7):  # in Python 3.13.0, a signal can escape the `try` around a `while`
     a = 1
-  time.sleep(1)
   print("lost")
 except TimeoutError: pass"""
     assert [lab.run(code.format(n / 10_000)).stdout for n in range(1, 21)] == [""] * 20
