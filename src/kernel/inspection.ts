@@ -19,9 +19,44 @@ export interface IVariable extends IHeld {
   type: string;
   shape: string | null;
   device: string | null;
+  /** What deleting all of its names would let go. */
+  frees: number | null;
+  sharedWith: string[];
+  columns: IColumn[];
+  /** What smaller types of all its columns would save. */
+  narrowing: number;
+  hasGraphs: boolean;
+}
+
+export interface IColumn {
+  name: string;
+  type: string;
+  size: number;
+  /** A smaller type that loses nothing. */
+  narrower: string | null;
+  saving: number;
+}
+
+export interface IAccount {
+  total: number | null;
+  /** They add up to the total. */
+  parts: [name: string, size: number][];
+}
+
+/** Something within a part of the CPU's account. */
+export interface INamed {
+  part: string;
+  kind: string;
+  name: string | null;
+  size: number | null;
+  count: number;
 }
 
 export interface IHoldings {
+  /** Null from an older probe. */
+  cpu: IAccount | null;
+  gpus: (IAccount & { index: number | null })[];
+  named: INamed[];
   variables: IVariable[];
   /** How many smaller ones are left out. */
   more: number;
@@ -52,22 +87,61 @@ function objects(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.filter(isObject).slice(0, 128) : [];
 }
 
+function strings(value: unknown): string[] {
+  return [value]
+    .flat()
+    .filter(item => typeof item === 'string')
+    .slice(0, 128);
+}
+
+function readAccount({ parts, total }: JsonObject): IAccount {
+  return {
+    total: numberOrNull(total),
+    parts: Object.entries(isObject(parts) ? parts : {})
+      .slice(0, 128)
+      .map(([name, size]) => [name, numberOrNull(size) ?? 0])
+  };
+}
+
 function readHeld(value: unknown): IHeld {
   const held = isObject(value) ? value : {};
   return {
-    size: numberOrNull(held.size) ?? 0,
+    size: numberOrNull(held.reaches) ?? numberOrNull(held.size) ?? 0,
     isEstimate: held.estimated === true
   };
 }
 
 export function readHoldings(reply: JsonObject): IHoldings {
   return {
+    cpu: isObject(reply.parts) ? readAccount(reply) : null,
+    gpus: objects(reply.gpus).map(gpu => ({
+      ...readAccount(gpu),
+      index: numberOrNull(gpu.index)
+    })),
+    named: objects(reply.named).map(named => ({
+      part: stringOrNull(named.part) ?? '',
+      kind: stringOrNull(named.kind) ?? '',
+      name: stringOrNull(named.name),
+      size: numberOrNull(named.size),
+      count: numberOrNull(named.count) ?? 1
+    })),
     variables: objects(reply.variables).map(variable => ({
       ...readHeld(variable),
-      names: [variable.names].flat().filter(name => typeof name === 'string'),
+      names: strings(variable.names),
       type: stringOrNull(variable.type) ?? '',
       shape: stringOrNull(variable.shape),
-      device: stringOrNull(variable.device)
+      device: stringOrNull(variable.device),
+      frees: numberOrNull(variable.frees),
+      sharedWith: strings(variable.shared_with),
+      columns: objects(variable.columns).map(column => ({
+        name: stringOrNull(column.name) ?? '',
+        type: stringOrNull(column.type) ?? '',
+        size: numberOrNull(column.size) ?? 0,
+        narrower: stringOrNull(column.narrower),
+        saving: numberOrNull(column.saving) ?? 0
+      })),
+      narrowing: numberOrNull(variable.narrowing) ?? 0,
+      hasGraphs: variable.graphs === true
     })),
     more: numberOrNull(reply.more) ?? 0,
     isComplete: reply.complete !== false,

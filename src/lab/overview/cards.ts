@@ -5,7 +5,7 @@ import { megabytes } from '../../core/format';
 import { reasonText } from '../../core/reasons';
 import type { ICard, ICards } from '../../kernel/inspection';
 import { sizeText } from '../amounts';
-import { bar, button, line, remark, section } from './parts';
+import { bar, button, detail, line, remark, section } from './parts';
 
 /** The GPUs that the kernel can see. `answer` is null until they have been read. */
 export function renderCards(
@@ -54,9 +54,7 @@ function renderCard(card: ICard, trans: TranslationBundle): VirtualElement {
       trans.__('%1 free', sizeText(card.free, trans)),
       card.name
     ),
-    details.map(text =>
-      h.span({ className: 'jp-CellMeterOverview-detail' }, text)
-    ),
+    details.map(detail),
     bar(used !== null && total ? used / total : 0)
   );
 }

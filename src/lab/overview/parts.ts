@@ -48,6 +48,18 @@ export function line(
   );
 }
 
+/** A line within another. A long name is cut, so it is also the title. */
+export function subline(name: string, figure: string): VirtualElement {
+  return h.div(
+    { className: 'jp-CellMeterOverview-subline' },
+    line(name, figure, name)
+  );
+}
+
+export function detail(text: string): VirtualElement {
+  return h.span({ className: 'jp-CellMeterOverview-detail' }, text);
+}
+
 /** Builds anew only when an input differs. The virtual DOM skips an element that it was given before. */
 export function memo(): (
   inputs: unknown[],
