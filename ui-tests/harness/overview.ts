@@ -7,12 +7,14 @@ export class Overview {
   readonly rows: Locator;
   readonly advice: Locator;
   readonly steps: Locator;
+  readonly variables: Locator;
 
   private constructor(app: App) {
     this.node = app.page.locator('.jp-CellMeterOverview');
     this.rows = this.node.locator('.jp-CellMeterRanking button');
     this.advice = this.node.locator('.jp-CellMeterAdvice');
     this.steps = this.advice.locator('li');
+    this.variables = this.node.locator('.jp-CellMeterHoldings li');
   }
 
   static async open(app: App): Promise<Overview> {

@@ -158,26 +158,86 @@ test('a strip shows a change beyond noise, and its details list the runs', async
   await expect(strip.node).toContainText(/−1[45]\d MB needed/);
 });
 
-test('on request it lists what holds memory, and reclaims', async ({ lab }) => {
+test('on request it accounts for the memory, and reclaims', async ({ lab }) => {
   const notebook = await lab.open(
     [
       'import numpy as np\nbig = same = np.ones((4096, 4096)); view = big[::2]',
-      '(lambda batch: 1 / 0)(np.ones(2**23))'
+      '(lambda batch: 1 / 0)(np.ones(2**23))',
+      'pass'
     ],
     { kernelName: 'bare' }
   );
   await notebook.run(0, 1);
   const overview = await Overview.open(lab);
-  const items = overview.node.locator('.jp-CellMeterHoldings li');
-  await expect(items).toHaveCount(0);
+  const account = overview.node.locator('.jp-CellMeterAccount');
+  const stale = overview.node.getByText('out of date');
+  await expect(overview.variables).toHaveCount(0);
   await overview.button('Look').click();
-  await expect(items).toHaveText([
-    /^big, same128 MB.*ndarray, 4096 × 4096 float64, cpu$/,
-    /^Last traceback≈?64 MB$/,
-    /^Out cache0 MB$/
-  ]);
+  await expect(overview.variables.first()).toHaveText(
+    'big, same128 MBndarray, 4096 × 4096 float64, cpuDeleting it frees 0 MB.Shares with view.'
+  );
+  await expect(account).toContainText('Variables128 MBLast traceback64 MB');
+  const [total, ...parts] = await account
+    .locator(':is(h4, li) > * > .jp-CellMeterOverview-figure')
+    .evaluateAll(figures => figures.map(one => parseInt(one.textContent)));
+  expect(parts.reduce((sum, part) => sum + part)).toBeCloseTo(total, -1);
+
+  await expect(stale).toHaveCount(0);
+  await notebook.run(2);
+  await expect(stale).toBeVisible();
   await overview.button('Reclaim memory').click();
-  await expect(items.nth(1)).toHaveText('Last traceback0 MB');
+  await expect(account).not.toContainText('Last traceback');
+  await expect(stale).toHaveCount(0);
+});
+
+test('the account shows cards, columns and graphs as text, and an older probe’s list', async ({
+  lab
+}) => {
+  const MB = 2 ** 20;
+  const frame = { names: ['df'], type: 'DataFrame', size: 300 * MB };
+  const older = { variables: [frame], traceback: { size: 9 * MB } };
+  const column = { name: '<b>', type: 'int64', size: 80 * MB };
+  const reply = {
+    total: 500 * MB,
+    parts: { children: 400 * MB, constructor: 100 * MB, free: '<i>' },
+    named: [{ part: 'children', kind: 'joblib', size: 390 * MB, count: 4 }],
+    gpus: [{ index: 1, total: 900 * MB, parts: { other_tensors: 900 * MB } }],
+    variables: [
+      {
+        ...frame,
+        frees: 300 * MB,
+        narrowing: 70 * MB,
+        columns: [{ ...column, narrower: 'int8', saving: 70 * MB }, 7]
+      },
+      { names: ['val'], type: 'list', size: 0, graphs: true }
+    ]
+  };
+  const answers = (value: object) =>
+    `import json\nget_ipython()._cellmeter_probe._operations["variables"] = lambda _: json.loads('${JSON.stringify(value)}')`;
+  const notebook = await lab.open([answers(reply), answers(older)], {
+    ownKernel: true
+  });
+  await notebook.run(0);
+  const overview = await Overview.open(lab);
+  const accounts = overview.node.locator('.jp-CellMeterAccount');
+  await overview.button('Look').click();
+  await expect(accounts).toHaveText([
+    'CPU500 MBChild processes400 MB4 joblib workers390 MBconstructor100 MB',
+    'GPU1900 MBOther tensors900 MB'
+  ]);
+  await expect(overview.variables).toHaveText([
+    'val0 MBlistHolds autograd graphs, which are not in its size.',
+    'df300 MBDataFrameSmaller types save 70 MB<b>80 MBint64; int8 saves 70 MB'
+  ]);
+
+  await notebook.run(1);
+  await overview.button('Refresh').click();
+  await expect(accounts).toHaveCount(0);
+  await expect(overview.variables).toHaveText([
+    'df300 MBDataFrame',
+    'Last traceback9 MB',
+    'Displayed results0 MB'
+  ]);
 });
 
 test('a click lists the cards, with their locks', async ({ lab }) => {
