@@ -7,6 +7,7 @@ import {
   Runs,
   type Staleness
 } from './advice-runs';
+import { NOISE } from './compare';
 import { MB } from './format';
 import type { IHoldings, IShare, IVariable } from './record';
 import { type IDoubt, Usage } from './unused';
@@ -89,7 +90,8 @@ class Adviser {
     }
     const steps = this._steps();
     const left = (load: ILoad) => load.peak - this._savedAt(load, steps);
-    const next = loads.reduce((a, b) => (left(b) > left(a) ? b : a));
+    const highest = Math.max(...loads.map(left));
+    const next = loads.find(load => left(load) > highest - NOISE.bytes) ?? top;
     const { position, before, peak, isBound } = top;
     const isCutShort = loads.some(({ record }) => record.status !== 'ok');
     const staleness = this._staleness;
@@ -102,13 +104,13 @@ class Adviser {
         hasDied: top.record.status === 'died',
         steps,
         expected:
-          steps.length && !isCutShort && left(next) > 0
+          steps.length && !isCutShort && highest > 0
             ? {
-                peak: left(next),
+                peak: highest,
                 position: next.position,
                 isSure:
                   !staleness &&
-                  sum(unsure.map(step => step.saving)) <= left(next) * TOLERANCE
+                  sum(unsure.map(step => step.saving)) <= highest * TOLERANCE
               }
             : null,
         narrowings: this._narrowings(isCutShort ? top : next),

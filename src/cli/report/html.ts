@@ -42,9 +42,9 @@ export function htmlReport(report: IReport): string {
 ${facts.map(fact => `<p>${htmlText(fact)}</p>`).join('\n')}
 </header>
 <main>
-<p class="conclusion">${htmlText(conclusion)}</p>
+<p class="conclusion">${htmlText(conclusion)}${report.advice.length ? ' <a href="#advice">See what can go.</a>' : ''}</p>
 ${items && `<ul class="notes">${items}</ul>`}
-${cells.length ? [pictures(cells), ranking(cells), leadingLines(report), advice(report), listing(report)].join('\n') : ''}
+${cells.length ? [pictures(cells), ranking(cells), leadingLines(report), listing(report), advice(report)].join('\n') : ''}
 </main>
 </body>
 </html>
@@ -126,7 +126,9 @@ function advice(report: IReport): string {
     const items = steps.map(step => `<li>${sentence(step)}</li>`).join('');
     return `<div class="advice"><p>${sentence(summary)}</p>${items && `<ul>${items}</ul>`}<p>${remarks.map(sentence).join(' ')}</p></div>`;
   });
-  return parts.length ? `<h2>${ADVICE_TITLE}</h2>\n${parts.join('\n')}` : '';
+  return parts.length
+    ? `<h2 id="advice">${ADVICE_TITLE}</h2>\n${parts.join('\n')}`
+    : '';
 }
 
 /** Each row's source gets a bar of `share` percent, and a link into the listing. */
