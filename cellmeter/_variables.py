@@ -10,7 +10,7 @@ from .probe.record.account import account_report
 from .probe.record.protocol import Json
 
 
-class Column(NamedTuple):
+class ColumnSize(NamedTuple):
     name: str
     type: str
     size: int
@@ -18,7 +18,7 @@ class Column(NamedTuple):
     saving: int
 
 
-class Variable(NamedTuple):
+class VariableSize(NamedTuple):
     """`size` is all that it reaches, and `frees` what `del` of this name alone would let go."""
 
     name: str
@@ -27,11 +27,11 @@ class Variable(NamedTuple):
     size: int
     frees: int | None
     shared_with: list[str]
-    columns: list[Column]
+    columns: list[ColumnSize]
     graphs: bool
 
 
-class Named(NamedTuple):
+class NamedPart(NamedTuple):
     part: str
     kind: str
     name: str | None
@@ -45,38 +45,38 @@ class GpuAccount(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Account:
+class MemoryAccount:
     """What holds the kernel's memory, in bytes. `parts` adds up to `total`."""
 
     total: int | None
     parts: dict[str, int]
-    variables: list[Variable]
+    variables: list[VariableSize]
     gpus: list[GpuAccount]
-    named: list[Named]
+    named: list[NamedPart]
     _text: str = field(compare=False)
 
     def __repr__(self) -> str:
         return self._text
 
 
-def _each_name(entry: Json) -> list[Variable]:
+def _each_name(entry: Json) -> list[VariableSize]:
     names = entry["names"]
     return [
-        Variable(
+        VariableSize(
             name=name,
             type=entry["type"],
             device=entry["device"],
             size=entry["reaches"],
             frees=entry["frees"] if len(names) == 1 else 0,
             shared_with=[other for other in names if other != name] + entry["shared_with"],
-            columns=[Column(*map(each.get, Column._fields)) for each in entry["columns"]],
+            columns=[ColumnSize(*map(each.get, ColumnSize._fields)) for each in entry["columns"]],
             graphs=entry["graphs"],
         )
         for name in names
     ]
 
 
-def variables() -> Account:
+def variables() -> MemoryAccount:
     """Account for the kernel's memory, on the CPU and each GPU, and list its largest variables."""
     if running_shell() is None:
         raise RuntimeError("cellmeter.variables() needs IPython or a Jupyter kernel.")
@@ -87,11 +87,11 @@ def variables() -> Account:
             "Upgrade cellmeter in the Jupyter server's environment, then restart the kernel."
         )
     listed = [variable for entry in reply["variables"] for variable in _each_name(entry)]
-    return Account(
+    return MemoryAccount(
         total=reply["total"],
         parts=reply["parts"],
         variables=sorted(listed, key=lambda variable: -variable.size),
         gpus=[GpuAccount(*map(gpu.get, GpuAccount._fields)) for gpu in reply["gpus"]],
-        named=[Named(*map(each.get, Named._fields)) for each in reply["named"]],
+        named=[NamedPart(*map(each.get, NamedPart._fields)) for each in reply["named"]],
         _text=account_report(reply),
     )

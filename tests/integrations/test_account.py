@@ -70,6 +70,12 @@ loss = model(torch.ones(8)).sum(); loss.backward()"""
     assert "val (list, 5 items); holds autograd graphs" in lab.run("%cellmeter variables").stdout
 
 
+def test_a_graph_casts_doubt_only_on_what_it_has_saved(lab):
+    code = "w = torch.ones(1, requires_grad=True); x = torch.ones(N); other = torch.ones(2 * N)"
+    assert shares(noted(lab, f"{code}\nloss = (w * x[:]).sum()")) == {"x ?": 4, "other": 8}
+    assert shares(noted(lab, "loss.backward()")) == {"x": 4, "other": 8}
+
+
 def test_untouched_pages_are_not_counted(lab):
     reply, found = account(lab, "z = np.zeros(900 * 2**17); a = np.ones(N)")
     assert (reply["variables"][0]["names"], found["z"]["reaches"] < 5 * MB) == (["a"], True)

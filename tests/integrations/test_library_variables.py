@@ -3,7 +3,7 @@
 import pytest
 from support import MB, python_of
 from support.kernel import Kernel
-from support.variables import lift_deadline, listed, megabytes, survey
+from support.variables import lift_deadline, listed, megabytes, noted, shares, survey
 
 SET_UP = "import numpy as np, pandas as pd, polars as pl, pyarrow as pa, torch\nN = 2**20"
 
@@ -155,3 +155,12 @@ def test_reclaim_empties_the_pool_that_arrow_keeps(lab):
     lab.run("del parts")
     lab.call("reclaim")
     assert lab.run("pass").record["cpu"]["end"] - before < 40 * MB
+
+
+@pytest.mark.parametrize("python", ["oldest", "bare"])
+def test_references_are_counted_rightly_on_other_pythons(start_kernel, python):
+    lab = start_kernel(python=python_of(python), with_package=False).front_end()
+    lab.run("def mb(size): return b'x' * size * 2**20\nclass Box: kept = mb(4)")
+    code = "a = mb(2); box = Box(); box.items = [a, {'k': mb(3)}]; kept = Box.kept"
+    assert shares(noted(lab, code)) == {"a box": 2, "box": 3, "kept ?": 4}
+    assert round(survey(lab)["parts"]["variables"] / MB) == 9

@@ -7,10 +7,10 @@ from typing import Any
 from ..record.split import split_of
 from ..record.types import CpuJson, GpuJson
 from .regions import Region, free_pages
-from .sizes.holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share
+from .sizes.holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, HeldBy
 
 
-def _held(shares: dict[Share, int], *devices: str) -> dict[str, int]:
+def _held(shares: dict[HeldBy, int], *devices: str) -> dict[str, int]:
     """What a variable holds is the variable's, whatever else holds it too."""
     sizes = dict.fromkeys(("variables", "outputs", "traceback"), 0)
     for (holders, device, _), size in shares.items():
@@ -30,7 +30,7 @@ def _fitted(total: int, claims: dict[str, int], last: str) -> dict[str, int]:
     return {**parts, last: total}
 
 
-def cpu_account(cpu: CpuJson, shares: dict[Share, int], regions: list[Region]) -> dict[str, Any]:
+def cpu_account(cpu: CpuJson, shares: dict[HeldBy, int], regions: list[Region]) -> dict[str, Any]:
     if cpu["end"] is None:
         return {"total": None, "parts": {}}
     files = [each for each in regions if each.mapping.path[:1] == b"/" and each.mapping.is_on_disk]
@@ -44,7 +44,7 @@ def cpu_account(cpu: CpuJson, shares: dict[Share, int], regions: list[Region]) -
     return {"total": cpu["end"], "parts": {**held, **parts}}
 
 
-def gpu_account(gpu: GpuJson, shares: dict[Share, int]) -> dict[str, Any]:
+def gpu_account(gpu: GpuJson, shares: dict[HeldBy, int]) -> dict[str, Any]:
     split, driver, index = split_of(gpu), gpu["driver"], gpu["index"]
     reserved = gpu["allocator"]["reserved"] if gpu["allocator"] else None
     is_whole = driver["scope"] == "process" and driver["end"] is not None

@@ -38,7 +38,6 @@ from .sizes.budget import Budget
 from .sizes.holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, UNSEEN, variables_in
 from .sizes.sizer import Tally
 from .sizes.survey import LONGEST_TEXT, SMALL, Holding, Survey, collector_paused
-from .sizes.torch_tensors import keeps_tensors
 
 MOST_LISTED = 30
 MOST_ALIASES = 20
@@ -83,7 +82,7 @@ def _columns(holding: Holding, budget: Budget) -> dict[str, Any]:
     return {"columns": entries[:MOST_COLUMNS], "narrowing": sum(e["saving"] for e in entries)}
 
 
-def _entry(holding: Holding, held: list[Holding], graphs: bool) -> dict[str, Any]:
+def _entry(holding: Holding, held: list[Holding]) -> dict[str, Any]:
     variable, tally = holding.variable, holding.tally
     shape = variable.kind.shape(variable.value)
     return {
@@ -93,9 +92,9 @@ def _entry(holding: Holding, held: list[Holding], graphs: bool) -> dict[str, Any
         "device": ", ".join(sorted(tally.devices)) or holding.device,
         **_figure(tally),
         "reaches": holding.size,
-        "frees": None if graphs else _frees(holding),
+        "frees": None if holding.has_graphs else _frees(holding),
         "shared_with": _shared_with(holding, held),
-        "graphs": graphs,
+        "graphs": holding.has_graphs,
     }
 
 
@@ -106,13 +105,11 @@ def list_variables(shell: Any, now: Snapshot) -> dict[str, Any]:
     last_error = [vars(sys).get(f"last_{name}") for name in ("exc", "value", "traceback")]
     _, outputs, traceback = survey.measure([kept_traceback(shell), *last_error])
     held = survey.holdings(Budget(0, SECONDS))
-    budget = Budget(0, SECONDS / 4)
-    graphs = {each for each in held if keeps_tensors(each.tally.graphs, budget)}
     # A graph may hold more than any variable that can be sized.
-    chosen = sorted(held, key=lambda each: (each not in graphs, each.rank))[:MOST_LISTED]
+    chosen = sorted(held, key=lambda each: (not each.has_graphs, each.rank))[:MOST_LISTED]
     budget = Budget(0, SECONDS)
     entries = [
-        {**_entry(each, held, each in graphs), **_columns(each, budget)}
+        {**_entry(each, held), **_columns(each, budget)}
         for each in sorted(chosen, key=lambda each: each.rank)
     ]
     if not survey.is_complete:

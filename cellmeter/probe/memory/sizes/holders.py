@@ -9,24 +9,26 @@ from __future__ import annotations
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from .budget import Budget
 from .contents import Block
 from .ledger import Ledger
-
-if TYPE_CHECKING:
-    from .sizer import Tally
 
 UNSEEN, OUTPUTS, TRACEBACK, FILE, FIRST_VARIABLE = (1 << bit for bit in range(5))
 # What counting the references to a dictionary's value adds to them, that dictionary's included.
 OWN_REFERENCES = next(map(sys.getrefcount, map({0: object()}.__getitem__, [0])))
 
 
-class Share(NamedTuple):
+class HeldBy(NamedTuple):
     holders: int
     device: str
     is_estimate: bool
+
+
+class Walk(Protocol):
+    @property
+    def guesses_upheld(self) -> float: ...
 
 
 class Node:
@@ -59,7 +61,7 @@ class Holders:
         self.nodes: dict[int, Node] = {}
         self.blocks: list[tuple[Block, Node]] = []
         # Bytes that samples stand for, by owner, walk, space, and whether they have other owners.
-        self.guesses: dict[tuple[Node, Tally, Hashable, bool], float] = defaultdict(float)
+        self.guesses: dict[tuple[Node, Walk, Hashable, bool], float] = defaultdict(float)
         # The libraries whose buffers something may hold without a reference that Python counts.
         self.hidden: set[str] = set()
         self._roots: list[Node] = []
@@ -95,7 +97,7 @@ class Holders:
                 return False
         return True
 
-    def _pieces(self, ledger: Ledger) -> Iterator[tuple[Share, int]]:
+    def _pieces(self, ledger: Ledger) -> Iterator[tuple[HeldBy, int]]:
         """The blocks, cut wherever their holders change."""
         steps: dict[Hashable, list[tuple[int, int, int]]] = defaultdict(list)
         held = [
@@ -113,7 +115,7 @@ class Holders:
                     for each in inside:
                         union |= each
                     # Without addresses, a size is the library's own guess.
-                    share = Share(union, device_of(space), type(space) is tuple)
+                    share = HeldBy(union, device_of(space), type(space) is tuple)
                     yield share, ledger.held(space, start, address)
                 start = address
                 if count := inside.pop(holders, 0) + change:
@@ -121,17 +123,17 @@ class Holders:
 
     def shares(
         self, objects: dict[int, object], ledger: Ledger, budget: Budget
-    ) -> tuple[dict[Share, int], bool]:
+    ) -> tuple[dict[HeldBy, int], bool]:
         """And whether all holders were traced. Only `objects` may hold them on our side."""
         self._mark_unseen(objects)
         is_traced = self._spread(budget)
         own: dict[int, int] = defaultdict(int)
         for node in (*self._roots, *self.nodes.values()):
             own[node.holders] += node.size
-        sizes = Counter({Share(holders, "cpu", False): size for holders, size in own.items()})
+        sizes = Counter({HeldBy(holders, "cpu", False): size for holders, size in own.items()})
         for share, size in self._pieces(ledger):
             sizes[share] += size
         for (node, tally, space, is_shared), guess in self.guesses.items():
             holders = node.holders | (UNSEEN if is_shared else 0)
-            sizes[Share(holders, device_of(space), True)] += round(guess * tally.guesses_upheld)
+            sizes[HeldBy(holders, device_of(space), True)] += round(guess * tally.guesses_upheld)
         return +sizes, is_traced

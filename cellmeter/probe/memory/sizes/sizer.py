@@ -15,12 +15,11 @@ from typing import Any
 
 from .budget import Budget, clock
 from .contents import Block, Children, listed
-from .holders import Holders, Node, Share
+from .holders import HeldBy, Holders, Node
 from .kinds import Kind, kind_for
 from .ledger import Ledger
 
 LARGEST_SAMPLE = 2000
-MOST_GRAPHS = 8
 # The pace of plain objects, for fitting a level into the time that is left.
 STEPS_A_SECOND = 300_000
 # Of more than MANY objects, so many are timed first, since a tensor takes far longer than a string.
@@ -129,9 +128,11 @@ class Sizer:
         """Only what has been neither counted nor stopped at."""
         tally = Tally()
         self._walk([(listed(values), 1, self.holders.root(holder, []))], tally, budget)
+        if tally.graphs:
+            self.holders.hidden.add("torch")
         return tally
 
-    def shares(self, budget: Budget) -> tuple[dict[Share, int], bool]:
+    def shares(self, budget: Budget) -> tuple[dict[HeldBy, int], bool]:
         return self.holders.shares(self._seen, self.ledger, budget)
 
     def _walk(self, level: Level, tally: Tally, budget: Budget) -> None:
@@ -285,9 +286,9 @@ class Sizer:
         if contents.library:
             node.library = contents.library
             tally.libraries.add(contents.library)
-            if contents.is_opaque:
+            if contents.is_opaque and (contents.graph is None or weight > 1):
                 holders.hidden.add(contents.library)
         tally.is_estimate |= contents.is_estimate
         tally.is_opaque |= contents.is_opaque
         if contents.graph is not None:
-            tally.graphs[MOST_GRAPHS - 1 :] = [contents.graph]
+            tally.graphs.append(contents.graph)

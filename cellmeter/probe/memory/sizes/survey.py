@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from .budget import GRACE, Budget
 from .classes import class_name
 from .contents import HOLDER, Block
-from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, Share, device_of, variables_in
+from .holders import FIRST_VARIABLE, OUTPUTS, TRACEBACK, UNSEEN, HeldBy, device_of, variables_in
 from .kinds import Kind
 from .names import candidates
 from .sizer import LARGEST_SAMPLE, Sizer, Tally
+from .torch_tensors import saved_blocks
 
 FUNCTIONS = {
     "builtins.function",
@@ -51,7 +52,8 @@ class Holding:
         self.variable = variable
         self.tally = tally
         self.is_cut_short = tally.is_cut_short
-        self.shares: dict[Share, int] = {}
+        self.shares: dict[HeldBy, int] = {}
+        self.has_graphs = False
 
     @property
     def size(self) -> int:
@@ -97,7 +99,7 @@ class Survey:
         self._budget = budget
         self._sizer = Sizer(largest_sample)
         self._sized: list[tuple[Variable, Tally]] = []
-        self.shares: dict[Share, int] = {}
+        self.shares: dict[HeldBy, int] = {}
         self.is_complete = self._is_late = False
         most = int(budget.steps / STEPS_A_NAME)
         namespace = shell.user_ns
@@ -175,12 +177,26 @@ class Survey:
             # The one more reference is the `Variable`'s.
             references = [id(each.variable.value)] * (len(each.variable.names) + 1)
             self._sizer.holders.root(FIRST_VARIABLE << at, references)
+        for each in held:
+            if each.tally.graphs:
+                self._note_graphs(each, Budget(0, budget.seconds / 4))
         self.shares, is_traced = self._sizer.shares(budget)
         self.is_complete = is_traced and not self.passed_over and not self._is_late
         for share, size in self.shares.items():
             for at in variables_in(share.holders):
                 held[at].shares[share] = size
         return held
+
+    def _note_graphs(self, holding: Holding, budget: Budget) -> None:
+        """What they have saved is no variable's, but deleting a variable would not free it."""
+        holders = self._sizer.holders
+        keeper = holders.root(UNSEEN, [])
+        for block in saved_blocks(holding.tally.graphs, budget):
+            holding.has_graphs = True
+            if block is None:
+                holders.hidden.add("torch")
+            else:
+                holders.blocks.append((block, keeper))
 
     def beyond(self, values: list[object], budget: Budget) -> int:
         """What these hold on the CPU and nothing that was measured before does."""

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from .budget import Budget
-from .classes import attribute
+from .classes import attribute, lineage, members
 from .contents import (
     OWNER,
     TABLE,
@@ -123,24 +123,32 @@ READERS = {
 }
 
 
-def keeps_tensors(graphs: list[Any], budget: Budget) -> bool:
-    """Whether the graphs still have what they saved, as they do until a backward pass."""
+def _saved_by(node: Any) -> list[Any]:
+    found: list[Any] = []
+    for name in {name for kind in lineage(type(node)) for name in members(kind)}:
+        if name.startswith("_raw_saved_"):  # the others would call the user's hooks
+            with contextlib.suppress(RuntimeError):  # a backward pass has freed them
+                saved = getattr(node, name)
+                found += saved if type(saved) is tuple else [saved]
+    return [each.data for each in found if each is not None]
+
+
+def saved_blocks(graphs: list[Any], budget: Budget) -> Iterator[Block | None]:
+    """What the graphs keep until a backward pass. None is something that cannot be told."""
+    base = sys.modules["torch"].Tensor.__base__
     waiting, seen = list(graphs), set(map(id, graphs))
     for node in waiting:
-        try:
-            for name in dir(type(node)):
-                if name.startswith("_raw_saved_"):  # the others would call the user's hooks
-                    saved = getattr(node, name)
-                    for each in saved if type(saved) is tuple else [saved]:
-                        if each is not None and each.data is not None:
-                            return True
-        except RuntimeError:  # they have been freed
-            return False
-        except AttributeError:  # an older PyTorch does not tell
-            return True
         if budget.seconds < 0:
-            break
-        earlier = {id(each): each for each, _ in node.next_functions if each is not None}
+            yield None
+            return
+        try:
+            with no_overrides():
+                saved = [each for each in _saved_by(node) if each is not None]
+                blocks = [block for each in saved for block in _blocks(base, each)]
+            earlier = {id(each): each for each, _ in node.next_functions if each is not None}
+        except Exception:  # an older PyTorch, or a hook has packed them
+            yield None
+            return
+        yield from blocks
         waiting += [each for key, each in earlier.items() if key not in seen]
         seen.update(earlier)
-    return False
