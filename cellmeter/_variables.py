@@ -90,7 +90,7 @@ def variables() -> MemoryAccount:
     return MemoryAccount(
         total=reply["total"],
         parts=reply["parts"],
-        variables=sorted(listed, key=lambda variable: -variable.size),
+        variables=sorted(listed, key=lambda variable: -(variable.size >> 20)),
         gpus=[GpuAccount(*map(gpu.get, GpuAccount._fields)) for gpu in reply["gpus"]],
         named=[NamedPart(*map(each.get, NamedPart._fields)) for each in reply["named"]],
         _text=account_report(reply),

@@ -21,7 +21,8 @@ LONGEST = 0.5
 WALKING = 0.75
 # Columns are sampled for at least so long.
 SAMPLING = 0.004
-STEPS = 200_000
+# They also bound the number of names, each of which has its cost.
+STEPS_A_SECOND, MOST_STEPS = 1_000_000, 200_000
 # Items of each large container, for a second of the budget.
 SAMPLED_A_SECOND = 2000
 MOST_VARIABLES, MOST_SHARES = 32, 64
@@ -86,7 +87,8 @@ class Notes:
     def take(self, shell: Any, run_seconds: float) -> HoldingsJson:
         budget = Budget(0, max(SECONDS, min(run_seconds * SHARE_OF_RUN, LONGEST)))
         sample = min(int(budget.seconds * SAMPLED_A_SECOND), LARGEST_SAMPLE)
-        survey = Survey(shell, Budget(STEPS, budget.seconds * WALKING), sample)
+        steps = min(budget.seconds * STEPS_A_SECOND, MOST_STEPS)
+        survey = Survey(shell, Budget(steps, budget.seconds * WALKING), sample)
         survey.measure([])
         held = survey.holdings(Budget(0, SECONDS))
         budget.topped_up(budget, SAMPLING)

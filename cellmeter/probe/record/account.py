@@ -78,7 +78,7 @@ def account_report(reply: Json) -> str:
         lines += _parts(f"GPU{'?' if gpu['index'] is None else gpu['index']}", gpu, [])
     shown = [each for each in reply["variables"] if each["reaches"] >= MB / 2 or each["graphs"]]
     lines.append("The largest variables:" if shown else "No variable holds half a MB.")
-    for entry in sorted(shown, key=lambda entry: (not entry["graphs"], -entry["reaches"])):
+    for entry in sorted(shown, key=lambda entry: (not entry["graphs"], -(entry["reaches"] // MB))):
         lines += _variable(entry)
     if not reply["complete"]:
         lines.append("There were too many names to size them all.")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import mmap
+import os
 import sys
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ MOST_MAP_BYTES = 2**20
 WORTH_ASKING = 2**18
 # In pages. A range of more windows than that is sampled.
 WINDOW, MOST_WINDOWS = 4096, 64
+PROBES = 32
+PRESENT, EXCLUSIVE = 1 << 63, 1 << 56
 # The second flag is for a page that macOS has compressed, which its total still counts.
 IS_HELD = bytes(byte & 0x21 for byte in range(256))
 
@@ -56,6 +60,19 @@ def _mincore() -> Any:
     return function
 
 
+def _share_of_zero_page(first: int, last: int) -> float:
+    """A page that was read and never written is Linux's one page of zeros, which costs nothing."""
+    present = shared_zeros = 0
+    with contextlib.suppress(OSError), open("/proc/self/pagemap", "rb", buffering=0) as table:
+        for page in range(first + 1, last - 1, (last - first) // PROBES):
+            entry = int.from_bytes(os.pread(table.fileno(), 8, page * 8), sys.byteorder)
+            present += bool(entry & PRESENT)
+            # A fork's pages are not exclusive either, but seldom hold only zeros.
+            if entry & PRESENT and not entry & EXCLUSIVE:
+                shared_zeros += not any(ctypes.string_at(page * mmap.PAGESIZE, mmap.PAGESIZE))
+    return shared_zeros / max(present, 1)
+
+
 def resident(start: int, end: int) -> int:
     """How many of the bytes are in memory. All, where the system does not tell."""
     if end - start < WORTH_ASKING or _mincore() is None:
@@ -69,4 +86,5 @@ def resident(start: int, end: int) -> int:
             return end - start
         asked += count
         absent += flags.raw[:count].translate(IS_HELD).count(0)
-    return (end - start) * (asked - absent) // asked
+    zeros = _share_of_zero_page(first, last) if last - first > 2 * WINDOW else 0
+    return int((end - start) * (asked - absent) // asked * (1 - zeros))

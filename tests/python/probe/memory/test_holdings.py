@@ -38,6 +38,7 @@ SHARES = {
         "z = np.zeros(900 * 2**17); z[:2**23] = 1",
         {"z": pytest.approx(64, abs=4)},
     ),
+    "pages that were only read": ("z = np.zeros(2**24); z.sum(); a = mb(64); a[:] = 0", {"a": 64}),
     "a mapped file": ("m = np.memmap('m', 'u1', 'w+', shape=2**23); m[:] = 1", {}),
     "small objects": ("n = list(map(float, range(2**20)))", {"n": 8, "n ?": 24}),
 }
