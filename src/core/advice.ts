@@ -259,8 +259,8 @@ class Adviser {
     const held = this._runs.heldBefore(at);
     const isCurrent = !!held?.isRecent && !this._staleness;
     return this._largeAt(at).flatMap(variable => {
-      const { name, narrowing: saving = 0 } = variable;
-      const goes = (this._placeOf(variable, at) ?? Infinity) < at.position;
+      const { name, narrowing: saving = 0, plain } = variable;
+      const goes = plain && this._usage.isUnusedAfter(name, at.position - 2);
       // Whatever shares the wide columns would keep them.
       const isShared = held?.holdings.shares.some(
         share =>

@@ -160,6 +160,10 @@ describe('advice', () => {
     expect(said(ran(ROWS, { narrowing: 150 * MB })).join('\n')).toMatch(
       /cell 4\.\nNarrower column types in `df` save 150 MB, and lose nothing\.\n`%cell/
     );
+    const cells: IAdviceCell[] = ran(ROWS, { narrowing: 150 * MB });
+    const [{ after, code }] = adviceFor(cells)[0].steps;
+    const followed = cells.toSpliced(after, 0, { source: code, record: null });
+    expect(adviceFor(followed)[0].narrowings).toMatchObject([{ name: 'df' }]);
   });
 
   it('says why a variable stays', () => {
