@@ -5,20 +5,25 @@ import { megabytes } from '../core/format';
 import { isLargePart } from '../core/mapped';
 import type { ICpu } from '../core/record';
 
-/** Null unless they are a large part of the peak or of Used Total. */
-export function mappedText(
-  { end, mapped, peak, unmapped_peak: unmapped }: ICpu,
+/** Null unless they are a large part of the peak. */
+export function unmappedPeakText(
+  { peak, unmapped_peak: unmapped }: ICpu,
   trans: TranslationBundle
 ): string | null {
-  if (
-    typeof unmapped === 'number' &&
+  return typeof unmapped === 'number' &&
     isLargePart((peak ?? 0) - unmapped, peak)
-  ) {
-    return trans.__(
-      'peak %1 MB without mapped files',
-      megabytes(unmapped, { bound: true })
-    );
-  }
+    ? trans.__(
+        'peak %1 MB without mapped files',
+        megabytes(unmapped, { bound: true })
+      )
+    : null;
+}
+
+/** Null unless they are a large part of Used Total. */
+export function mappedTotalText(
+  { end, mapped }: ICpu,
+  trans: TranslationBundle
+): string | null {
   return mapped && isLargePart(mapped, end)
     ? trans.__('%1 MB is mapped files', megabytes(mapped))
     : null;

@@ -16,7 +16,7 @@ import {
   summaryOf
 } from '../../core/table';
 import { countText, sizeText } from '../amounts';
-import { mappedText } from '../mapped';
+import { unmappedPeakText } from '../mapped';
 import {
   barePeakText,
   labelText,
@@ -213,7 +213,7 @@ export function renderTotals(
       // The panel is too narrow for this beside the peak.
       const note =
         cpu && row.kind === 'cpu'
-          ? mappedText(cpu, trans)
+          ? unmappedPeakText(cpu, trans)
           : (tensorsText(row, trans) ??
             wholeCardMark(row.scope === 'card', trans));
       return [

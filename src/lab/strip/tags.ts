@@ -7,7 +7,7 @@ import type { IReason, IRecord, IStart } from '../../core/record';
 import type { StripContent } from './content';
 import { renderChange } from './change';
 import { lateText } from './leftovers';
-import { mappedHint, mappedText } from '../mapped';
+import { mappedHint, mappedTotalText, unmappedPeakText } from '../mapped';
 import { pressureHint, pressureText, statusText } from '../wording';
 
 /** The short marks beside a strip's figures. */
@@ -93,7 +93,7 @@ function lateTag({ cpu: { late } }: IRecord, trans: TranslationBundle) {
 }
 
 function mappedTag({ cpu }: IRecord, trans: TranslationBundle) {
-  const text = mappedText(cpu, trans);
+  const text = unmappedPeakText(cpu, trans) ?? mappedTotalText(cpu, trans);
   return text === null ? null : tag(text, mappedHint(cpu, trans));
 }
 
