@@ -12,7 +12,7 @@ from ._records import GpuMemory, Memory, gpus_from_json, memory_from_json
 from .probe.record.units import duration
 
 
-class Measured:
+class MeasuredBlock:
     """What a block cost, as in a record. The figures are there once the block has ended."""
 
     cpu: Memory
@@ -34,7 +34,7 @@ class Measured:
 
 
 @contextmanager
-def measure() -> Iterator[Measured]:
+def measure() -> Iterator[MeasuredBlock]:
     """Measure a block of code, in a cell or in a plain script. Blocks may nest.
 
     ```
@@ -45,7 +45,7 @@ def measure() -> Iterator[Measured]:
 
     A block that raises has its figures too.
     """
-    block, name, pid = Measured(), os.urandom(8).hex(), os.getpid()
+    block, name, pid = MeasuredBlock(), os.urandom(8).hex(), os.getpid()
     call("block", name=name)
     try:
         yield block

@@ -17,7 +17,7 @@ from .runs.meter import Meter
 from .runs.recorder import Recorder
 
 if TYPE_CHECKING:
-    from .runs.block import Block
+    from .runs.block import BlockMeasurement
 
 PROTOCOL = 1
 
@@ -63,7 +63,7 @@ class Probe:
         self._hooks = Hooks(
             shell, self._channel, self._recorder, self._announcements, self._let_leave
         )
-        self._blocks: dict[str, Block] = {}
+        self._blocks: dict[str, BlockMeasurement] = {}
         self._reclaimed_run = 0
         self._operations: dict[str, Callable[[Json], Json]] = {
             "hello": lambda _: {},
@@ -184,13 +184,13 @@ class Probe:
 
     def _block(self, request: Json) -> Json:
         """Begins the block of that name, or ends it if it has begun."""
-        from .runs.block import Block
+        from .runs.block import BlockMeasurement
 
         name = _kept(request, "name")
         if name in self._blocks:
             return {"measured": self._blocks.pop(name).finish()}
         options = self._options.resolve(self._channel.current_request().client)
-        self._blocks[name] = Block(self._recorder.meter, options)
+        self._blocks[name] = BlockMeasurement(self._recorder.meter, options)
         return {}
 
     def _reclaim(self, request: Json) -> Json:

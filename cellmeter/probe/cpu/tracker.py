@@ -45,7 +45,7 @@ def _is_low(mark: int | None, used: int) -> bool:
     return mark is not None and mark <= used + MARK_SLACK
 
 
-class Owner(Protocol):
+class MarkOwner(Protocol):
     """The meter, which all trackers share."""
 
     reader: TreeReader
@@ -61,7 +61,7 @@ class Owner(Protocol):
 
 
 class CpuTracker:
-    def __init__(self, meter: Owner, run: int | None, *, was_reset: bool) -> None:
+    def __init__(self, meter: MarkOwner, run: int | None, *, was_reset: bool) -> None:
         self.run = run
         self._meter = meter
         self._was_reset = was_reset

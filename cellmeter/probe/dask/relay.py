@@ -32,7 +32,7 @@ def handler_for(scheduler: Any) -> Callable[..., Any]:
     return Relay(scheduler).answer
 
 
-class Line:
+class WorkerLine:
     """To one worker. It carries one request at a time, so a frozen worker gathers no backlog."""
 
     def __init__(self, rpc: Any) -> None:
@@ -60,7 +60,7 @@ class Line:
 class Relay:
     def __init__(self, scheduler: Any) -> None:
         self._scheduler = scheduler
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, WorkerLine] = {}
         self._runs: dict[str, OpenRun] = {}
         self._tasks: set[asyncio.Future[Any]] = set()
         self._check: asyncio.TimerHandle | None = None
@@ -104,7 +104,7 @@ class Relay:
     async def _call_roll(self, request: Json, patience: float, ending: str = "") -> Roll:
         workers = {state.server_id: state for state in self._scheduler.workers.values()}
         self._lines = {
-            key: self._lines.get(key) or Line(self._scheduler.rpc(state.address))
+            key: self._lines.get(key) or WorkerLine(self._scheduler.rpc(state.address))
             for key, state in workers.items()
         }
         deadline = monotonic() + patience
@@ -132,7 +132,7 @@ class Relay:
 
     async def _ask(
         self,
-        line: Line,
+        line: WorkerLine,
         request: Json,
         deadline: float,
         ending: str,

@@ -37,7 +37,7 @@ class GpuReading(NamedTuple):
     asked_driver: bool = False
 
 
-class Follower(Protocol):
+class ResetHearer(Protocol):
     def note_reset(self, allocator: Allocator, index: int, before: Counters) -> None: ...
 
 
@@ -49,7 +49,7 @@ class GpuMeter:
         kinds = (TorchCuda, TorchMps, JaxPool, TensorFlowPool)
         self.allocators: list[Allocator] = [kind(self._tell_of_reset) for kind in kinds]
         # The open runs, which share the peak counters.
-        self.followers: list[weakref.ref[Follower]] = []
+        self.followers: list[weakref.ref[ResetHearer]] = []
         # Whether the driver has ever listed one of the kernel's processes under its own id.
         self.has_been_listed = False
         self._slate = shared

@@ -8,7 +8,7 @@ from types import CodeType
 from typing import Any, Callable, Protocol
 
 
-class Listener(Protocol):
+class CompileListener(Protocol):
     def on_parsed(self, source: str, filename: str, tree: ast.AST) -> None: ...
 
     def compile(self, tree: Any, filename: str, build: Callable[[Any], CodeType]) -> CodeType: ...
@@ -17,7 +17,7 @@ class Listener(Protocol):
 class CompilerHook(threading.local):
     """Subshells compile on threads of their own, so each thread has its listener."""
 
-    listener: Listener | None = None
+    listener: CompileListener | None = None
 
     def install(self, shell: Any) -> None:
         compiler = shell.compile

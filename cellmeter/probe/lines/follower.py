@@ -16,7 +16,7 @@ from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, Callable, NamedTuple
 
-from .ledger import Ledger
+from .ledger import LineLedger
 from .numbering import Place
 from .outline import Outline, Span
 from .signals import is_from_signal
@@ -59,7 +59,7 @@ class Follower:
         self._thread: int | None = None
         self._task: int | None = None
         self._pid = os.getpid()
-        self._ledger: Ledger | None = None
+        self._ledger: LineLedger | None = None
         self._statement: Place | None = None
         # Innermost first.
         self._spots: list[Spot] = []
@@ -85,7 +85,7 @@ class Follower:
     def _forgetter(self, key: int) -> Callable[[Any], object]:
         return lambda _: self._units.pop(key, None)
 
-    def follow(self, ledger: Ledger) -> bool:
+    def follow(self, ledger: LineLedger) -> bool:
         """False while it follows a subshell's run, since events are on or off for all threads."""
         if self._tool is None or self._ledger not in (None, ledger):
             return False
@@ -132,7 +132,7 @@ class Follower:
             self._safely(self._leave, code, _caller(1))
 
     def _safely(
-        self, step: Callable[[Ledger, Unit, FrameType], None], code: CodeType, frame: FrameType
+        self, step: Callable[[LineLedger, Unit, FrameType], None], code: CodeType, frame: FrameType
     ) -> None:
         __tracebackhide__ = True
         unit, ledger = self._units.get(id(code)), self._ledger
@@ -154,7 +154,7 @@ class Follower:
         self._changed.add(unit)
         unit.switch_off()
 
-    def _enter(self, ledger: Ledger, unit: Unit, frame: FrameType) -> None:
+    def _enter(self, ledger: LineLedger, unit: Unit, frame: FrameType) -> None:
         now, spots, hot_loop = perf_counter(), self._spots_from(frame), None
         owner = self._owner(spots)
         is_repeated = spots[0].place in ledger.tallies
@@ -171,7 +171,7 @@ class Follower:
         if is_repeated:
             self._pay(now)
 
-    def _leave(self, ledger: Ledger, _: Unit, frame: FrameType) -> None:
+    def _leave(self, ledger: LineLedger, _: Unit, frame: FrameType) -> None:
         now, spots = perf_counter(), self._spots_from(frame)
         owner = self._owner(spots)
         is_repeated = owner in ledger.tallies
@@ -184,14 +184,14 @@ class Follower:
         if self._free_repeats < 0:
             self._earned_at += (perf_counter() - since) / SHARE
 
-    def _drop_ended(self, _: Ledger, __: Unit, frame: FrameType) -> None:
+    def _drop_ended(self, _: LineLedger, __: Unit, frame: FrameType) -> None:
         """The new frame may have got the id of one that an exception ended."""
         if self._spots:
             surviving = self._surviving(self._spots_from(frame.f_back), sys.exc_info()[2])
             if len(surviving) < len(self._spots):
                 self._go_to(surviving)
 
-    def _move(self, ledger: Ledger, owner: Place | None, spots: list[Spot], now: float) -> None:
+    def _move(self, ledger: LineLedger, owner: Place | None, spots: list[Spot], now: float) -> None:
         self._go_to(spots)
         ledger.move(owner, spots[0].place if spots else self._statement, now)
 

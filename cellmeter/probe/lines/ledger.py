@@ -10,7 +10,7 @@ from ..record.course import Stretch
 from ..record.types import LineJson
 from ..record.units import MB
 from .numbering import Place
-from .tally import Account, Tally
+from .tally import Account, LineTally
 from .threads import OtherThreads
 
 MAX_ENTRIES = 20
@@ -31,10 +31,10 @@ class Gauges(NamedTuple):
     announce: Callable[[Place], None]
 
 
-class Ledger:
+class LineLedger:
     def __init__(self, gauges: Gauges) -> None:
         self.threads = OtherThreads()
-        self.tallies: dict[Place, Tally] = defaultdict(Tally)
+        self.tallies: dict[Place, LineTally] = defaultdict(LineTally)
         self._gauges = gauges
         self._gains: dict[str, deque[Account]] = defaultdict(lambda: deque(maxlen=8))
         self._unread = 0.0
@@ -68,7 +68,7 @@ class Ledger:
             return stretch._replace(exact=False, is_shared=True) if size >= LEAST_BYTES else stretch
         return stretch
 
-    def _charge(self, tally: Tally, kind: str, stretch: Stretch) -> None:
+    def _charge(self, tally: LineTally, kind: str, stretch: Stretch) -> None:
         account = tally.account(kind, stretch.start)
         account.add(stretch)
         if account.last_kept >= LEAST_BYTES:
@@ -108,13 +108,13 @@ class Ledger:
         return sorted(entries, key=lambda entry: -(entry["needed"] or 0))
 
 
-def _amounts(tally: Tally) -> tuple[int, int, float]:
+def _amounts(tally: LineTally) -> tuple[int, int, float]:
     cpu, gpu = (tally.accounts.get(kind) for kind in ("cpu", "gpu"))
     cpu_size, gpu_size = (max(each.needed, -each.consumed) if each else 0 for each in (cpu, gpu))
     return cpu_size, gpu_size, tally.seconds
 
 
-def _entry(place: Place, tally: Tally) -> LineJson:
+def _entry(place: Place, tally: LineTally) -> LineJson:
     cell, first, last = place
     cpu, gpu = tally.accounts.get("cpu") or Account(0), tally.accounts.get("gpu")
     entry: LineJson = {

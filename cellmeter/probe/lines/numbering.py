@@ -11,7 +11,7 @@ from ..record.types import PlaceJson
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Cell:
+class WrittenCell:
     """As it was in one run. Its functions outlive that."""
 
     def __init__(self, cell_id: str | None, source_hash: str, source: str) -> None:
@@ -40,11 +40,11 @@ class Cell:
 
 
 # A cell, and the first and the last of some lines there.
-Place = tuple[Cell, int, int]
+Place = tuple[WrittenCell, int, int]
 
 
 class Numbering(NamedTuple):
-    cell: Cell
+    cell: WrittenCell
     # For each compiled line, where it starts in the editor. One more entry ends the last.
     starts: list[int]
 

@@ -44,7 +44,7 @@ class Account:
         self.is_shared |= other.is_shared
 
 
-class Tally:
+class LineTally:
     def __init__(self) -> None:
         self.seconds = 0.0
         # By "cpu" and "gpu".
@@ -55,7 +55,7 @@ class Tally:
             self.accounts[kind] = Account(start)
         return self.accounts[kind]
 
-    def absorb(self, other: Tally) -> None:
+    def absorb(self, other: LineTally) -> None:
         self.seconds += other.seconds
         for kind, account in other.accounts.items():
             if self.accounts.setdefault(kind, account) is not account:

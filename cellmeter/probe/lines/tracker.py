@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Callable
 
 from ..record.types import LineJson
 from .compiler_hook import CompilerHook
-from .ledger import Gauges, Ledger
-from .numbering import Cell, Numbering, Place, align, split_lines
+from .ledger import Gauges, LineLedger
+from .numbering import Numbering, Place, WrittenCell, align, split_lines
 from .outline import Outline, span_of
 from .signals import is_from_signal
 
@@ -39,9 +39,9 @@ class LineMeter:
         self.follower: Follower | None = None
         self._shell = shell
 
-    def start(self, cell: Cell, source: str, gauges: Gauges) -> LineTracker:
+    def start(self, cell: WrittenCell, source: str, gauges: Gauges) -> LineTracker:
         self.hook.install(self._shell)
-        self.hook.listener = tracker = LineTracker(self, cell, source, Ledger(gauges))
+        self.hook.listener = tracker = LineTracker(self, cell, source, LineLedger(gauges))
         return tracker
 
     def stand_down(self) -> None:
@@ -56,7 +56,9 @@ class LineMeter:
 
 
 class LineTracker:
-    def __init__(self, meter: LineMeter, cell: Cell, source: str, ledger: Ledger) -> None:
+    def __init__(
+        self, meter: LineMeter, cell: WrittenCell, source: str, ledger: LineLedger
+    ) -> None:
         self.cell = cell
         self.ledger = ledger
         self._meter = meter

@@ -10,7 +10,7 @@ from ..record.protocol import Json
 from .meter import Meter
 
 
-class Block:
+class BlockMeasurement:
     def __init__(self, meter: Meter, options: OptionValues) -> None:
         self._meter = meter
         self._options = options

@@ -5,7 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 
 from ..lines.ledger import Gauges
-from ..lines.numbering import Cell, Place
+from ..lines.numbering import Place, WrittenCell
 from ..lines.tracker import LineMeter
 from ..record.course import Stretch
 from ..record.protocol import RunIdentity
@@ -26,7 +26,7 @@ class RunLines:
         self._ended_at: float | None = None
         self._were_measured: bool | None = None
         gauges = Gauges(self._cpu_stretch, self._gpu_stretch, self._announce)
-        cell = Cell(run["cell_id"], run["source_hash"], measurement.source)
+        cell = WrittenCell(run["cell_id"], run["source_hash"], measurement.source)
         self._tracker = lines.start(cell, measurement.source, gauges)
         meter.sampler.add(self._tracker.ledger.threads.sample)
 
