@@ -33,6 +33,7 @@ def test_following_it_gives_what_it_promised_and_changes_no_result(lab, name):
         assert before - advice.bytes_in(expected) == pytest.approx(before - after, rel=0.2), report
 
     sure = [step for step in steps if step.is_sure]
+    assert sure, report
     # Polars gives pages back when it likes, so only the peak can tell.
     for step in sure if name != "polars" else []:
         cpu = advice.records_by_id(followed)[f"step-{step.after}"]["cpu"]
