@@ -154,7 +154,8 @@ function raiserOf(top: ILoad, loads: ILoad[]): ILoad {
   while (raiser.record.status !== 'died' && (raiser.before ?? 0) > level) {
     const { run } = raiser.record;
     const before = loads.find(({ record }) => record.run === run - 1);
-    if (!before) {
+    // A number that is too large to count down is its own predecessor.
+    if (!before || before.record.run === run) {
       break;
     }
     raiser = before;

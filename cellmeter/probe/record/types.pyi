@@ -7,9 +7,11 @@ from typing import Literal, TypedDict
 
 from typing_extensions import NotRequired
 
+
 class ReasonJson(TypedDict):
     code: str
     detail: str
+
 
 class MemoryJson(TypedDict):
     start: int | None
@@ -19,9 +21,11 @@ class MemoryJson(TypedDict):
     exact: bool
     reason: ReasonJson | None
 
+
 class Children(TypedDict):
     count: int
     used: int | None
+
 
 class AllocatorJson(MemoryJson):
     framework: str
@@ -30,8 +34,10 @@ class AllocatorJson(MemoryJson):
     reserved_start: NotRequired[int | None]
     reserved_peak: NotRequired[int | None]
 
+
 class DriverJson(MemoryJson):
     scope: Literal["process", "reserved", "card"]
+
 
 class Counts(TypedDict):
     present: int
@@ -40,12 +46,14 @@ class Counts(TypedDict):
     left: int
     died: int
 
+
 class WorkerJson(MemoryJson):
     name: str | None
     state: str
     limit: int | None
     spilled: int | None
     on_disk: int | None
+
 
 class VariableJson(TypedDict):
     name: str
@@ -56,12 +64,14 @@ class VariableJson(TypedDict):
     plain: bool
     narrowing: NotRequired[int]
 
+
 class ShareJson(TypedDict):
     names: list[str]
     outputs: NotRequired[bool]
     unsure: NotRequired[bool]
     device: str
     size: int
+
 
 class PlaceJson(TypedDict):
     first: int
@@ -70,6 +80,7 @@ class PlaceJson(TypedDict):
     execution_count: int | None
     cell_id: str | None
     source_hash: str
+
 
 class LineJson(PlaceJson):
     needed: int | None
@@ -81,27 +92,32 @@ class LineJson(PlaceJson):
     gpu_exact: NotRequired[bool]
     shared: NotRequired[bool]
 
+
 class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
     last_share: NotRequired[float]
 
+
 class GuardJson(TypedDict):
     used: int
     threshold: int
     option: str
+
 
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
 
+
 class HolderJson(TypedDict):
     pid: int
     used: int | None
     name: str | None
     user: str | None
+
 
 class CpuJson(MemoryJson):
     metric: str
@@ -113,6 +129,7 @@ class CpuJson(MemoryJson):
     late: NotRequired[int | None]
     children: NotRequired[Children]
     curve: NotRequired[list[int | None]]
+
 
 class GpuJson(TypedDict):
     index: int | None
@@ -128,6 +145,7 @@ class GpuJson(TypedDict):
     holders: NotRequired[list[HolderJson]]
     curve: NotRequired[list[int | None]]
 
+
 class WorkersJson(MemoryJson):
     limit: int | None
     spilled: int | None
@@ -136,10 +154,12 @@ class WorkersJson(MemoryJson):
     listed: list[WorkerJson]
     new_children: NotRequired[bool]
 
+
 class HoldingsJson(TypedDict):
     variables: list[VariableJson]
     shares: list[ShareJson]
     complete: bool
+
 
 class StartJson(TypedDict):
     kernel: str
@@ -152,6 +172,7 @@ class StartJson(TypedDict):
     printed: bool
     cpu: CpuJson
     gpus: list[GpuJson]
+
 
 class RecordJson(StartJson):
     version: Literal[1]
