@@ -124,7 +124,8 @@ class Adviser {
   private _steps(): IStep[] {
     const steps: IStep[] = [];
     const { top } = this._device;
-    for (let after = 1; after < top.position; after++) {
+    const first = Math.max(1, ...this._sources.flatMap(numberedCells));
+    for (let after = first; after < top.position; after++) {
       const step = this._deletion(after, top, steps) ?? this._reclaiming(after);
       if (step) {
         steps.push(step);
@@ -209,7 +210,15 @@ class Adviser {
     const isDeleted =
       deletedIn(this._sources[need.lastCell] ?? '').includes(name) &&
       !this._runs.ranBefore(place, at);
-    return place && !isDeleted ? place : null;
+    const wasMore = this._device.loads.some(
+      ({ position, record }) =>
+        position >= place &&
+        position < at.position &&
+        record.holdings?.variables.some(
+          each => each.name === name && !each.plain
+        )
+    );
+    return place && !isDeleted && !wasMore ? place : null;
   }
 
   private _isNamed(name: string): boolean {
@@ -327,6 +336,15 @@ function matcherOf(name: string): (source: string) => boolean {
     'u'
   );
   return source => word.test(source);
+}
+
+/** The cells above that one reads by number, as in `Out[7]`. An inserted cell would renumber them. */
+function numberedCells(source: string, index: number): number[] {
+  return [
+    ...source.matchAll(/(?<![\w.}'"])(?:_i?|(?:Out|In|_[io]h)\[)(\d+)\b/g)
+  ]
+    .map(([, count]) => Number(count))
+    .filter(count => count <= index);
 }
 
 function deletedIn(source: string): string[] {

@@ -89,6 +89,24 @@ describe('advice', () => {
     ]);
   });
 
+  it.each(['Out[3]', '_3', 'In[3]'])(
+    'does not renumber the cell that %s reads',
+    use => {
+      const cells = ran([...ROWS.slice(0, 3), [`fit(df, ${use})`, 1500]]);
+      expect(said(cells)[1]).toBe('`del raw` after cell 3 frees 400 MB.');
+    }
+  );
+
+  it('keeps what was more than plain data at the place of its `del`', () => {
+    const cells = ran([
+      ...ROWS.slice(0, 2),
+      ['df.loc[0] = 0', 810, { raw: 400, df: 300 }],
+      ROWS[3]
+    ]);
+    cells[1].record.holdings!.variables[0].plain = false;
+    expect(said(cells)).toEqual([SUMMARY, NOTHING]);
+  });
+
   it('is silent where no variables were noted', () => {
     expect(said(ran([['x = 1', 900]]))).toEqual([]);
   });
