@@ -21,6 +21,19 @@ SIDE_DOORS = {
         "arrays = {'a': [df['a'].to_numpy()]}; snapshots = [(df.copy(deep=False),)]",
         "df.loc[0, 'a'] = 2\nprint(arrays['a'][0][0])",
     ],
+    "copy on write, outside pandas": [
+        "import polars as pl, pyarrow as pa, types",
+        "raw1 = df.copy(); one = raw1.rename(columns=str); table = pa.Table.from_pandas(one)",
+        "raw2 = df.copy(); two = raw2.rename(columns=str); frame = pl.from_pandas(two)",
+        "three = df.rename(columns=str); model = types.SimpleNamespace(X=three.to_numpy())",
+        "one.loc[0, 'a'] = two.loc[0, 'a'] = three.loc[0, 'a'] = 2",
+        "print(table['a'][0].as_py() * frame['a'][0] * model.X[0, 0])",
+    ],
+    "copy on write, of read-only data": [
+        "import pyarrow as pa\nraw = pa.table({'a': df.a * 3}).to_pandas(split_blocks=True)",
+        "clean = raw.rename(columns=str)",
+        "clean.loc[0, 'a'] = 1\nprint(clean.a[0])",
+    ],
     "copy on write, of an output": [
         "array = df['a'].to_numpy(); other = np.ones(2**18)\ndf['a']",
         "df.loc[0, 'a'] = 2\nprint(array[0])",

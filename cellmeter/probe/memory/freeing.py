@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import sys
 import weakref
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any, Callable
 
 from ..record.figures import gpu_total
 from ..record.protocol import Json, Snapshot
 from .plain import is_plain
 from .reclaim import UNDERSCORES, drop_outputs, trim_allocator
+from .shields import Shields
 from .sizes.budget import Budget
 from .sizes.sizer import Sizer, Tally
 from .sizes.survey import collector_paused, machinery
@@ -24,7 +23,6 @@ WORTH_DELETING = 2**20
 WORTH_COLLECTING = 2**25
 STEPS = 4000
 SECONDS = 0.02
-ITEMS = 100
 
 
 def _tally(shell: Any, value: object) -> Tally:
@@ -33,41 +31,11 @@ def _tally(shell: Any, value: object) -> Tally:
     return sizer.measure(value, Budget(STEPS, SECONDS))
 
 
-def _instances(values: Iterable[Any], kinds: Iterable[type]) -> Iterator[Any]:
-    """Among the values, and at the start of the lists, tuples and dictionaries in them."""
-    wanted = set(map(id, kinds))
-    waiting, steps = list(values), STEPS
-    for value in waiting:
-        if id(type(value)) in wanted:
-            yield value
-        elif type(value) is list or type(value) is tuple or type(value) is dict:
-            items = value.values() if type(value) is dict else value
-            waiting += islice(items, min(steps, ITEMS))
-            steps = max(steps - min(len(value), ITEMS), 0)
-
-
-def _shields_an_array(value: object, namespace: dict[str, Any]) -> bool:
-    """pandas copies before it writes to what two frames share. With one gone, it would write in
-    place, and an array from `to_numpy()` would change too."""
-    if "pandas" not in sys.modules:
-        return False
-    pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
-    shared = [
-        values
-        for table in _instances([value], (pandas.DataFrame, pandas.Series))
-        for block in table._mgr.blocks
-        if getattr(block, "refs", None) is not None and block.refs.has_reference()
-        if type(values := getattr(block.values, "_ndarray", block.values)) is numpy.ndarray
-    ]
-    arrays = _instances(namespace.values(), [numpy.ndarray]) if shared else ()
-    return any(numpy.may_share_memory(array, values) for array in arrays for values in shared)
-
-
-def _objection(value: object, namespace: dict[str, Any]) -> str | None:
+def _objection(value: object, shields: Shields) -> str | None:
     """Why deleting it may do more than free its memory."""
     if not is_plain(value):
         return "not-plain"
-    return "shared" if _shields_an_array(value, namespace) else None
+    return "shared" if shields.include(value) else None
 
 
 class Freeing:
@@ -75,6 +43,7 @@ class Freeing:
 
     def __init__(self, shell: Any) -> None:
         self._shell = shell
+        self._shields = Shields(shell)
         self._freed: list[str] = []
         self._kept: list[Json] = []
         self._devices: set[str] = set()
@@ -119,7 +88,7 @@ class Freeing:
             tally = _tally(self._shell, value)
             if tally.size < WORTH_DELETING:
                 continue
-            objection = _objection(value, namespace) if is_unused else "doubted"
+            objection = _objection(value, self._shields) if is_unused else "doubted"
             if objection:
                 self._kept.append({"name": name, "size": tally.size, "why": objection})
                 continue
@@ -138,6 +107,6 @@ class Freeing:
         spare = [
             count
             for count, value in shell.history_manager.output_hist.items()
-            if not is_plain(value) or _shields_an_array(value, shell.user_ns)
+            if _objection(value, self._shields)
         ]
         drop_outputs(shell, spare)

@@ -9,6 +9,7 @@ from ..record.types import HoldingsJson, ShareJson, VariableJson
 from ..record.units import MB
 from .columns import likely_saving
 from .plain import is_plain
+from .shields import Shields
 from .sizes.budget import Budget
 from .sizes.holders import OUTPUTS, TRACEBACK, UNSEEN, variables_in
 from .sizes.sizer import LARGEST_SAMPLE
@@ -85,6 +86,7 @@ class Notes:
 
     @collector_paused()
     def take(self, shell: Any, run_seconds: float) -> HoldingsJson:
+        shields = Shields(shell)
         budget = Budget(0, max(SECONDS, min(run_seconds * SHARE_OF_RUN, LONGEST)))
         sample = min(int(budget.seconds * SAMPLED_A_SECOND), LARGEST_SAMPLE)
         steps = min(budget.seconds * STEPS_A_SECOND, MOST_STEPS)
@@ -104,7 +106,8 @@ class Notes:
                 "type": each.variable.type_name,
                 "device": each.device,
                 "size": each.size,
-                "plain": is_plain(each.variable.value, sample),
+                "plain": is_plain(each.variable.value, sample)
+                and not shields.include(each.variable.value),
             }
             if growth[each] >= LEAST:
                 entry["grew"] = growth[each]

@@ -23,7 +23,8 @@ const REPLY_MS = 60_000;
 
 const OBJECTIONS: Record<string, string> = {
   'not-plain': 'deleting it may do more than free memory',
-  shared: 'it shares its data with another frame and an array'
+  shared:
+    'without it, a write to a frame that shares its data could change other values'
 };
 
 export class Freer {

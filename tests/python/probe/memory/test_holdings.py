@@ -70,3 +70,15 @@ def test_noting_keeps_nothing_alive(lab):
     noted(lab, "import gc, weakref\ngc.disable(); a = [mb(8)]; r = weakref.ref(a[0])")
     lab.run("a = None; gone = r() is None; gc.enable()")
     assert lab.evaluate("gone")
+
+
+def test_a_frame_that_keeps_a_write_from_an_array_is_not_plain(lab):
+    def is_plain(code):
+        return {each["name"]: each["plain"] for each in noted(lab, code)["variables"]}["raw"]
+
+    assert is_plain(
+        "raw = pd.DataFrame({'a': mb(4), 'b': mb(4), 'n': pd.array(mb(4), 'Int64')})\n"
+        "raw['t'] = raw.n.astype('int64').astype('M8[s]'); raw['b'] = 0.5\n"
+        "df = raw.rename(columns=str); column = df.a; by_time = df.set_index('t')"
+    )
+    assert not is_plain("class Model: pass\nmodel = Model(); model.X = df.a.to_numpy()")
