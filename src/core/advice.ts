@@ -255,12 +255,13 @@ class Adviser {
   private _savedAt(load: ILoad, steps: IStep[]): number {
     const holdings = this._runs.heldBefore(load)?.holdings;
     const above = steps.filter(step => step.after < load.position);
-    const reclaimed = above.filter(
-      step => !step.names.length && step.after === load.position - 1
-    );
+    const last = above.find(step => step.after === load.position - 1);
+    // Results that no variable holds are counted only for the step just above.
+    const results =
+      holdings && last?.reclaims ? this._freed(holdings, new Set(), true) : [];
     return (
       (holdings ? sizeOf(this._freedBy(above, holdings)) : 0) +
-      sum(reclaimed.map(step => step.saving))
+      (last && !last.names.length ? last.saving : sizeOf(results))
     );
   }
 

@@ -27,8 +27,9 @@ class IdlePages:
         let_go, self._held = self._held - held, held
         if start is None or end is None:
             return
-        self._idle = max(self._idle - max(self._total - start, 0), 0)
-        self._total = end
+        # In runs that were not noted, or between runs.
+        drift, self._total = start - self._total, end
+        self._idle = max(self._idle + min(drift, 0), 0)
         # What the total did beyond what the variables did.
         surplus = end - start + let_go
         if not holdings["complete"]:
@@ -36,8 +37,9 @@ class IdlePages:
         comes_late = any(name in sys.modules for name in LATE_LIBRARIES)
         if min(let_go, surplus) >= max(MUCH, let_go / 4):
             cpu["unreturned"] = min(let_go, surplus)
-        elif (
-            comes_late and min(-surplus, self._idle) >= MUCH and not MAY_FREE_UNSEEN.search(source)
-        ):
-            cpu["late"] = min(-surplus, self._idle)
+        elif comes_late and not MAY_FREE_UNSEEN.search(source):
+            # Variables that grew meanwhile are not this run's.
+            late = min(-surplus - max(drift, 0), self._idle)
+            if late >= MUCH:
+                cpu["late"] = late
         self._idle = max(self._idle + surplus, 0)

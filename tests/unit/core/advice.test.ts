@@ -154,6 +154,16 @@ describe('advice', () => {
     ]);
   });
 
+  it('expects the peak to fall by a result that no variable holds', () => {
+    const cells = ran([ROWS[0], ROWS[1], ROWS[3]], { type: 'DataFrame' });
+    const [before] = adviceFor(cells);
+    const result = { names: [], outputs: true, device: 'cpu', size: 50 * MB };
+    cells[1].record.holdings!.shares.push(result);
+    const [after] = adviceFor(cells);
+    expect(after.steps[0].saving - before.steps[0].saving).toBe(50 * MB);
+    expect(before.expected!.peak - after.expected!.peak).toBe(50 * MB);
+  });
+
   it('does not reclaim the outputs that a later cell reads', () => {
     const rows: Row[] = [...ROWS, ['Out[1]', 800]];
     expect(said(ran(rows, {}, { outputs: true }))).toEqual([SUMMARY, NOTHING]);
