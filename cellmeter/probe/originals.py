@@ -14,10 +14,10 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 # Loaded anew, since a patch may be older than the probe, and since freezegun replaces the real
-# clocks under whatever name it finds them. The last two call `os`, and must get our copy.
-RELOADED = (os.name, "time", "genericpath", os.path.__name__)
+# clocks under whatever name it finds them. The others call functions, and must get our copies.
+RELOADED = (os.name, "time", "genericpath", os.path.__name__, "functools", "contextlib")
 COPIED = (
-    "_signal _thread ast bisect collections contextlib ctypes errno functools gc inspect itertools "
+    "_signal _thread ast bisect collections ctypes errno gc inspect itertools "
     "json math mmap operator random re resource threading traceback weakref zlib"
 )
 
@@ -57,7 +57,7 @@ _modules: dict[str, Any] = {
 
 
 def _reload(name: str) -> None:
-    spec: Any = sys.modules[name].__spec__
+    spec: Any = importlib.import_module(name).__spec__
     module = _modules[name] = importlib.util.module_from_spec(spec)
     vars(module)["__builtins__"] = BUILTINS
     spec.loader.exec_module(module)

@@ -94,8 +94,6 @@ def test_every_module_of_the_probe_imports(lab):
     lab.run_silently("from support.inside import probe_module")
     names = [path[len("probe/") : -len(".py")].replace("/", ".") for path in delivery.SOURCES]
     names = [name for name in names if "__init__" not in name]
-    if not lab.evaluate("hasattr(__import__('sys'), 'monitoring')"):
-        names = [name for name in names if name not in ("lines.follower", "lines.units")]
     imported = lab.evaluate(f"[probe_module(name).__name__ for name in {names}]")
     assert imported == [f"_cellmeter_probe.{name}" for name in names]
 

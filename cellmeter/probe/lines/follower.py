@@ -29,7 +29,7 @@ SHARE = 0.008
 FREE_AT_FIRST = 64
 FREE_AGAIN = 24
 
-DISABLE = monitoring.DISABLE
+DISABLE = monitoring and monitoring.DISABLE
 _caller = sys._getframe
 
 

@@ -14,8 +14,8 @@ from typing import Any, Callable
 
 from .outline import Outline, Span
 
-monitoring: Any = vars(sys)["monitoring"]
-EVENTS = monitoring.events
+monitoring: Any = getattr(sys, "monitoring", None)
+EVENTS = monitoring and monitoring.events
 # The others are meant for debuggers, coverage, profilers and optimizers.
 SPARE_TOOLS = (4, 3)
 
