@@ -74,7 +74,8 @@ def test_a_machine_needs_no_room_for_a_mapped_file(workspace, limit_memory, summ
     output = advice.measured(workspace, notebook, kernel="python3")
     report = advice.report_of(workspace, output)
     needed = advice.bytes_in(re.search(r"needs at least ([\d,]+) MB", report)[1])
-    assert needed < 150 * MB < 600 * MB < advice.peak_of(output)
+    # The system may take some of the pages back meanwhile.
+    assert needed < 150 * MB < 400 * MB < advice.peak_of(output)
     assert "Of it mapped" in report
     rows = workspace.start("report", workspace.output, "--format", "json").finish().stdout
     assert json.loads(rows)[-1]["cpu_unmapped_peak"] < 150 * MB
