@@ -28,6 +28,8 @@ SHARE = 0.008
 # around it is not taken for hot too.
 FREE_AT_FIRST = 64
 FREE_AGAIN = 24
+# None is free once so many in a row have come within that many seconds of the last.
+HURRIED_VISITS, HURRIED_SECONDS = 10, 0.001
 
 DISABLE = monitoring and monitoring.DISABLE
 _caller = sys._getframe
@@ -63,7 +65,8 @@ class Follower:
         self._statement: Place | None = None
         # Innermost first.
         self._spots: list[Spot] = []
-        self._free_repeats = 0
+        self._free_repeats = self._hurried = 0
+        self._paid_at = 0.0
         # The moment at which the run will have earned what was spent.
         self._earned_at = 0.0
         self._tool = claim_tool(
@@ -94,7 +97,7 @@ class Follower:
             self._task = _task_id()
             while self._changed:
                 self._changed.pop().restore()
-            self._free_repeats, self._earned_at = FREE_AT_FIRST, perf_counter()
+            self._free_repeats, self._hurried, self._earned_at = FREE_AT_FIRST, 0, perf_counter()
         return True
 
     def end_statement(self, following: Place | None, error: BaseException | None) -> Place | None:
@@ -159,7 +162,7 @@ class Follower:
         owner = self._owner(spots)
         is_repeated = spots[0].place in ledger.tallies
         if is_repeated and now < self._earned_at:
-            self._free_repeats, self._earned_at = FREE_AGAIN, now
+            self._free_repeats, self._hurried, self._earned_at = FREE_AGAIN, 0, now
             self._changed.add(unit)
             hot_loop = unit.coarsen(frame.f_lineno)
             if hot_loop is None and unit.is_function:
@@ -181,8 +184,10 @@ class Follower:
 
     def _pay(self, since: float) -> None:
         self._free_repeats -= 1
-        if self._free_repeats < 0:
-            self._earned_at += (perf_counter() - since) / SHARE
+        self._hurried = self._hurried + 1 if since - self._paid_at < HURRIED_SECONDS else 0
+        self._paid_at = perf_counter()
+        if self._free_repeats < 0 or self._hurried > HURRIED_VISITS:
+            self._earned_at += (self._paid_at - since) / SHARE
 
     def _drop_ended(self, _: LineLedger, __: Unit, frame: FrameType) -> None:
         """The new frame may have got the id of one that an exception ended."""
