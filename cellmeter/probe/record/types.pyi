@@ -106,10 +106,15 @@ class GuardJson(TypedDict):
     option: str
 
 
+class RefusalJson(TypedDict):
+    room: int
+
+
 class DeathJson(TypedDict):
     signal: str | None
     exit_code: int | None
     out_of_memory: bool
+    with_server: NotRequired[bool]
 
 
 class HolderJson(TypedDict):
@@ -188,4 +193,6 @@ class RecordJson(StartJson):
     workers: NotRequired[WorkersJson]
     pressure: NotRequired[PressureJson]
     guard: NotRequired[GuardJson]
+    refusal: NotRequired[RefusalJson]
     death: NotRequired[DeathJson]
+    place: NotRequired[PlaceJson]
