@@ -143,7 +143,7 @@ function conclusionOf(
     : '';
   return (
     `For this notebook, a machine needs at least ${needText(unmapped ?? cpu)} of free memory ` +
-    `(the peak${unmapped ? ' without mapped files' : ''}, in cell ${(unmapped ?? cpu).position})${cards.join('')}.${mapped}${taken.join('')}${held.join('')}` +
+    `(the peak${unmapped ? ' without mapped files' : ''}, in cell ${(unmapped ?? cpu).position})${cards.join('')}.${taken.join('')}${held.join('')}${mapped}` +
     (workers?.bytes
       ? ` The peaks of its Dask workers add up to ${needText(workers)} (cell ${workers.position}).`
       : '') +
