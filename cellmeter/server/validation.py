@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..probe.options import DEFAULTS, MAX_SEED, OptionValues, usable
 from ..probe.record.protocol import Json, RunIdentity
 from ..probe.record.reasons import reason
-from ..probe.record.types import CpuJson, GpuJson, MemoryJson
+from ..probe.record.types import CpuJson, GpuJson, MemoryJson, PlaceJson
 
 MAX_SIZE = 2**53 - 1
 MAX_TEXT = 1024
@@ -128,6 +128,31 @@ def read_peaks_slot(slot: Any) -> dict[int, int]:
         return {}
 
 
+def read_lines_slot(slot: Any) -> dict[int, PlaceJson]:
+    try:
+        return {int(run): _place(told) for run, told in Fields(slot, "The slot").values.items()}
+    except (TypeError, ValueError):
+        return {}
+
+
+def _place(told: Any) -> PlaceJson:
+    first, last, (count, cell_id, source_hash, blank) = told
+    names = ("first", "last", "count", "cell_id", "source_hash", "blank")
+    fields = Fields(dict(zip(names, (first, last, count, cell_id, source_hash, blank))), "A place")
+    if not 0 < fields.whole("first", required=True) <= fields.whole("last", required=True):
+        raise InvalidError("first must be a line no later than last.")
+    place: PlaceJson = {
+        "first": first,
+        "last": last,
+        "execution_count": fields.whole("count"),
+        "cell_id": fields.text("cell_id"),
+        "source_hash": _source_hash(fields),
+    }
+    if fields.whole("blank"):
+        place["blank_lines"] = blank
+    return place
+
+
 def read_cards_slot(slot: Any, pid: int) -> tuple[dict[str, int], dict[str, str]] | None:
     """The CUDA number of each card with a context, and CUDA's variables, if that process told."""
     try:
@@ -147,15 +172,19 @@ def _apart(apart: Fields) -> tuple[frozenset[int], int]:
     return frozenset(pids), apart.whole("held") or 0
 
 
-def _identity(start: Fields) -> RunIdentity:
-    source_hash = start.text("source_hash", required=True)
+def _source_hash(cell: Fields) -> str:
+    source_hash: str = cell.text("source_hash", required=True)
     if not re.fullmatch("[0-9a-f]{8}", source_hash):
         raise InvalidError("source_hash must be eight hexadecimal digits.")
+    return source_hash
+
+
+def _identity(start: Fields) -> RunIdentity:
     return {
         "kernel": start.text("kernel", required=True),
         "run": start.whole("run", required=True),
         "cell_id": start.text("cell_id"),
-        "source_hash": source_hash,
+        "source_hash": _source_hash(start),
         "started": start.moment("started"),
         "seed": start.whole("seed", MAX_SEED),
         "seed_mode": start.text("seed_mode"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from time import monotonic
 from typing import Any, Protocol
 
@@ -9,6 +10,7 @@ from ..record.course import Course, Stretch
 from ..record.reasons import Reason, describe, reason
 from ..record.types import CpuJson, PressureJson
 from ..system.clocks import thread_time
+from ..system.kills import ChildKills, kill_count, tells_of_lost_child
 from ..system.limit import LimitReader
 from ..system.pressure import Pressure, PressureReader, note_pressure
 from ..system.process import Reading
@@ -89,6 +91,9 @@ class CpuTracker:
         self.pressure: PressureJson | None = None
         # Any cell may start a child.
         self.needs_samples = start is not None
+        self._kills: ChildKills | None = None
+        if start and start.children:
+            self._note_kills(start)
 
     def _read(self, *, may_estimate: bool) -> TreeReading | None:
         try:
@@ -189,6 +194,19 @@ class CpuTracker:
         pressure = self._meter.pressure.read(now.unreclaimable)
         if pressure:
             self._fullest, self.pressure = note_pressure(self._fullest, pressure)
+        # The only reading of a quick cell without children is its last, which this spares.
+        if self._kills or now.children or self._read_at > self._walked_at + ALONE_SECONDS:
+            self._note_kills(now)
+
+    def _note_kills(self, now: TreeReading) -> None:
+        self._kills = self._kills or ChildKills()
+        self._kills.note(self._read_at, kill_count(self._meter.pressure.groups), now)
+
+    def was_child_killed(self, errors: Iterable[BaseException]) -> bool:
+        """Of a tracker that has finished. A child that grew fast may never have been seen large."""
+        if self._kills and any(map(tells_of_lost_child, errors)):
+            self._kills.note_loss(self._read_at)
+        return bool(self._kills and self._kills.is_evident)
 
     def discard_samples(self, pids: frozenset[int]) -> None:
         """They included processes that count elsewhere. The kernel's own peak still stands."""

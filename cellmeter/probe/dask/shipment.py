@@ -14,7 +14,7 @@ PICKLE_PROTOCOL = 4
 # What the scheduler and the workers run, with all that it imports, by folder.
 MODULES = {
     "record": "course protocol reasons types units",
-    "system": "clocks descendants family files limit macos pressure process readers tree "
+    "system": "clocks descendants family files kills limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
     "cpu": "mapped meter sampler tracker",
     "dask": "place relay shipment summary unpack worker",

@@ -36,6 +36,7 @@ class Snapshot(TypedDict):
 class _Extras(TypedDict, total=False):
     workers: WorkersJson
     pressure: PressureJson
+    child_killed: bool
 
 
 class Measured(Snapshot, _Extras):

@@ -188,6 +188,8 @@ def print_record(
             f"cellmeter: The cell ran out of memory under {ulimit}, which lets a process reserve "
             f"{megabytes(record['cpu']['limit'])} MB. That counts unused reservations too."
         )
+    if record.get("child_killed"):
+        lines.append("cellmeter: A child process was killed for lack of memory.")
     counts = record["workers"]["counts"] if "workers" in record else None
     if died := counts and counts["died"]:
         lines.append(f"cellmeter: {died} Dask worker{'s' * (died > 1)} died during the cell.")

@@ -97,6 +97,8 @@ class PressureJson(TypedDict):
     used: int
     limit: int
     source: str
+    own: NotRequired[int]
+    shared: NotRequired[int]
     last_share: NotRequired[float]
 
 
@@ -193,6 +195,7 @@ class RecordJson(StartJson):
     workers: NotRequired[WorkersJson]
     pressure: NotRequired[PressureJson]
     guard: NotRequired[GuardJson]
+    child_killed: NotRequired[bool]
     refusal: NotRequired[RefusalJson]
     death: NotRequired[DeathJson]
     place: NotRequired[PlaceJson]

@@ -135,6 +135,8 @@ class Measurement:
         }
         if workers:
             measured["workers"] = workers
+        if cpu.was_child_killed(related_errors(error)):
+            measured["child_killed"] = True
         if cpu.pressure:
             measured["pressure"] = cpu.pressure
         return measured

@@ -23,6 +23,8 @@ class Pressure(NamedTuple):
     used: int
     limit: int
     source: str
+    # The part of `used` that is shared memory or files in a tmpfs, if the system says.
+    shared: int | None = None
 
     @property
     def share(self) -> float:
@@ -41,7 +43,8 @@ def note_pressure(fullest: Pressure | None, now: Pressure) -> tuple[Pressure, Pr
     }
 
 
-def _cgroup_use(group: Cgroup) -> int | None:
+def _cgroup_use(group: Cgroup) -> tuple[int | None, int | None]:
+    """What is in use, and how much of that is shared."""
     cached: tuple[bytes, ...]
     if group.version == 2:
         usage, cached = "memory.current", (b"active_file ", b"inactive_file ", b"slab_reclaimable ")
@@ -49,42 +52,46 @@ def _cgroup_use(group: Cgroup) -> int | None:
         usage, cached = "memory.usage_in_bytes", (b"total_active_file ", b"total_inactive_file ")
     used = process.field(group.read(usage), b"")
     if used is None:
-        return None
+        return None, None
     stat = group.read("memory.stat")
-    return max(used - sum(process.field(stat, name) or 0 for name in cached), 0)
+    shared = process.field(stat, b"shmem " if group.version == 2 else b"total_shmem ")
+    return max(used - sum(process.field(stat, name) or 0 for name in cached), 0), shared
 
 
-def _machine_available() -> int | None:
+def _machine_state() -> tuple[int | None, int | None]:
+    """What is available, and how much is in use as shared memory."""
     platform: str = sys.platform
     try:
         if platform == "linux":
-            size = process.field(files.read_file(f"{process.PROC}/meminfo"), b"MemAvailable:")
-            return None if size is None else size * 1024
+            text = files.read_file(f"{process.PROC}/meminfo")
+            free, shared = process.field(text, b"MemAvailable:"), process.field(text, b"Shmem:")
+            return free and free * 1024, shared and shared * 1024
         if platform == "win32":
             from . import windows
 
-            return int(windows.machine_memory().available)
+            return int(windows.machine_memory().available), None
         import psutil
 
-        return int(psutil.virtual_memory().available)
+        return int(psutil.virtual_memory().available), None
     except (ImportError, OSError):
-        return None
+        return None, None
 
 
 def pressures(groups: list[Cgroup], own_use: int) -> list[Pressure]:
     """One for each limit. `own_use` counts where the system does not say what is in use."""
-    machine, available = machine_memory(), _machine_available()
+    machine, (available, machine_shared) = machine_memory(), _machine_state()
     found = []
     for group in groups:
         limit = group.limit()
         if limit and (machine is None or limit < machine):
-            found.append(Pressure(_cgroup_use(group) or own_use, limit, "cgroup"))
+            used, shared = _cgroup_use(group)
+            found.append(Pressure(used or own_use, limit, "cgroup", shared))
     hub = hub_limit()
     if hub:
         found.append(Pressure(own_use, hub, "hub"))
     if machine:
         used = own_use if available is None else max(machine - available, 0)
-        found.append(Pressure(used, machine, "machine"))
+        found.append(Pressure(used, machine, "machine", machine_shared))
     return found
 
 
@@ -97,7 +104,7 @@ class PressureReader:
     """The fullest of this process's limits, cheap enough to ask for in every cell."""
 
     def __init__(self) -> None:
-        self._groups: list[Cgroup] = []
+        self.groups: list[Cgroup] = []
         self._fullest: Pressure | None = None
         self._own_use = 0
         self._slack = self._expires = self._groups_expire = 0.0
@@ -109,8 +116,8 @@ class PressureReader:
             try:
                 if now >= self._groups_expire:
                     self._groups_expire = now + REGROUP_SECONDS
-                    self._groups = cgroups()
-                found = pressures(self._groups, own_use)
+                    self.groups = cgroups()
+                found = pressures(self.groups, own_use)
             except Exception:  # the record does without
                 found = []
             self._fullest = max(found, key=lambda each: each.share, default=None)

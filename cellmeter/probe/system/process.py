@@ -23,6 +23,7 @@ class Reading(NamedTuple):
     used: int
     mark: int | None
     mapped: int | None = None
+    shared: int | None = None
 
 
 class ProcessReader(Protocol):
@@ -83,7 +84,8 @@ class LinuxReader:
         used = size_field(status, b"\nVmRSS:")
         if used is None:
             raise ValueError(f"{PROC}/{self._pid}/status has no VmRSS")
-        return Reading(used, size_field(status, b"\nVmHWM:"), size_field(status, b"\nRssFile:"))
+        mark, mapped = size_field(status, b"\nVmHWM:"), size_field(status, b"\nRssFile:")
+        return Reading(used, mark, mapped, size_field(status, b"\nRssShmem:"))
 
     def _resetting(self) -> Iterator[tuple[int, int]]:
         return writing(f"{PROC}/{self._pid}/clear_refs", b"5")  # gVisor has no such file

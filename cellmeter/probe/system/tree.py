@@ -45,7 +45,7 @@ class TreeReader:
             reading = self._tally.add_children(own, self.apart, may_estimate=may_estimate)
             if reading is not None:
                 return reading
-        return TreeReading(own.used, own.used, own.mark, own.mapped, 0)
+        return TreeReading(own.used, own.used, own.mark, own.mapped, 0, shared=own.shared or 0)
 
 
 def _tally_for(pid: int) -> TreeTally:

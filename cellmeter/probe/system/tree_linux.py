@@ -93,6 +93,7 @@ class LinuxTally:
             walk_seconds=0.0 if is_current else resident * WALK_SECONDS_PER_BYTE,
             apart=sum(other.sizes.anonymous for other in others if other.sizes),
             parts=tuple((child.pid, child.sizes.anonymous) for child in children if child.sizes),
+            shared=total.shared,
         )
 
     def _is_current(self, members: dict[int, Member], spaces: Spaces) -> bool:

@@ -44,6 +44,8 @@ class TreeReading(NamedTuple):
     apart: int = 0
     # What each descendant holds of its own, by pid.
     parts: tuple[tuple[int, int], ...] = ()
+    # The part of `used` that is shared memory.
+    shared: int = 0
 
     @property
     def unreclaimable(self) -> int:

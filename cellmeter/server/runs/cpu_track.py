@@ -25,6 +25,11 @@ class CpuTrack:
         self._children_add: int | None = None
         self._most_children = 0
 
+    @property
+    def unreclaimable(self) -> int:
+        """At the last reading."""
+        return (self._figures["end"] or 0) - (self._figures.get("mapped") or 0)
+
     def begin_as_announced(self, cpu: CpuJson) -> None:
         self._figures.update(cpu)
         self._mark_is_ours = cpu["exact"]

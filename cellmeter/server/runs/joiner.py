@@ -92,13 +92,14 @@ class Joiner:
                 request.was_interrupted = True
 
     def note_death(self, death: DeathJson, alive_at: float) -> None:
+        remains = self.sampler.read_remains() if self.sampler else None
         for run in self.runs.values():
             if run.has_ended:
                 run.finish(None)
             else:
                 if not run.was_sampled and run.why_unread:
                     run.seen_alive = max(run.seen_alive, alive_at)
-                run.die(death)
+                run.die(death, remains)
             self._kernel.log.add(run)
         self.close()
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from ...probe.options import OptionValues
 from ...probe.record.protocol import RECORD_VERSION, Json, RunIdentity, Status
 from ...probe.record.reasons import Reason
-from ...probe.record.types import DeathJson, GuardJson, PressureJson, RecordJson
+from ...probe.record.types import DeathJson, GuardJson, PlaceJson, PressureJson, RecordJson
+from ...probe.system.kills import ChildKills
 from ...probe.system.pressure import Pressure, note_pressure
-from ..sampling.kernel_reader import Sample
+from ..sampling.kernel_reader import Remains, Sample
 from ..sampling.sampler import Rest
 from ..validation import StartMessage
 from .cpu_track import CpuTrack
@@ -77,6 +78,8 @@ class WatchedRun:
         self._end: Sample | None = None
         self._fullest: Pressure | None = None
         self._pressure: PressureJson | None = None
+        self._place: PlaceJson | None = None
+        self._child_kills = ChildKills()
 
     @property
     def cell(self) -> Cell:
@@ -113,8 +116,22 @@ class WatchedRun:
         self.cpu.add(seconds, sample, sample.peaks.get(self.identity["run"], 0) * self.by_probe)
         if sample.cards:
             self.gpus.add(seconds, sample.cards)
+        self._child_kills.note(sample.at, sample.kills, sample.tree)
         if sample.pressure:
-            self._fullest, self._pressure = note_pressure(self._fullest, sample.pressure)
+            self._note_pressure(sample.pressure, sample.tree.unreclaimable - sample.tree.shared)
+        if self.by_probe:
+            # A slot that was caught in the middle of a write reads as empty.
+            self._place = sample.places.get(self.identity["run"], self._place)
+
+    def _note_pressure(self, now: Pressure, own: int) -> None:
+        self._fullest, pressure = note_pressure(self._fullest, now)
+        if self._fullest is now:
+            pressure["own"] = min(max(own, 0), now.used)
+            if now.shared is not None:
+                pressure["shared"] = min(now.shared, now.used - pressure["own"])
+            self._pressure = pressure
+        elif self._pressure:
+            self._pressure = {**self._pressure, **pressure}
 
     def stop_clock(self, sent: float | None) -> None:
         self._seconds = time.monotonic() - self.began
@@ -128,9 +145,19 @@ class WatchedRun:
             self.add(last)
         self._end, self.is_finished = last, True
 
-    def die(self, death: DeathJson) -> None:
+    def die(self, death: DeathJson, remains: Remains | None = None) -> None:
         self._seconds = self.seen_alive - self.began
         self._death, self.is_finished = death, True
+        # The last sample's line may be long past, and no line is better than a wrong one.
+        self._place = (
+            remains.places.get(self.identity["run"]) if remains and self.by_probe else None
+        )
+        left, seen = remains.pressure if remains else None, self._fullest
+        was_seen = left and seen and (seen.limit, seen.source) == (left.limit, left.source)
+        # Where no sample is of the limit that was met, what is left in it tells who else filled it.
+        if death["out_of_memory"] and left and not was_seen:
+            self._fullest, own = None, self.cpu.unreclaimable
+            self._note_pressure(left._replace(used=min(left.used + own, left.limit)), own)
 
     def _status(self) -> Status:
         request = self.request
@@ -161,7 +188,13 @@ class WatchedRun:
             "gpus": self.gpus.figures(),
             "notes": [],
         }
-        extras = {"pressure": self._pressure, "guard": self.guarded, "death": self._death}
+        extras = {
+            "pressure": self._pressure,
+            "guard": self.guarded,
+            "child_killed": self._child_kills.is_evident,
+            "death": self._death,
+            "place": self._place if self._death or not self.is_finished else None,
+        }
         return {
             "type": "record",
             "request": self.request.id,

@@ -7,22 +7,12 @@ import sys
 import time
 
 from ...probe.record.types import DeathJson
+from ...probe.system.kills import kill_count
 from ...probe.system.limit import Cgroup
-from ...probe.system.process import field
 
 NOTE_EVERY_SECONDS = 1.0
 # The counter rises a little before its victim is gone, so the latest count may include the kill.
 NOTES_KEPT = 3
-
-
-def kill_count(groups: list[Cgroup]) -> int | None:
-    """Of the innermost group that keeps one."""
-    for group in groups:
-        name = "memory.events" if group.version == 2 else "memory.oom_control"
-        count = field(group.read(name), b"oom_kill ")
-        if count is not None:
-            return count
-    return None
 
 
 class KillCounter:

@@ -7,12 +7,14 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ...probe.record.types import PlaceJson
 from ...probe.system import process, slate
+from ...probe.system.kills import kill_count
 from ...probe.system.limit import REREAD_SECONDS, Limit, cgroups
 from ...probe.system.pressure import Pressure, pressures
 from ...probe.system.tree import TreeReader
 from ...probe.system.tree_reading import TreeReading
-from ..validation import read_peaks_slot
+from ..validation import read_lines_slot, read_peaks_slot
 from .cards import Cards, CardUse, KernelCards
 from .death import KillCounter
 from .locate import Launch
@@ -35,6 +37,18 @@ class Sample(NamedTuple):
     cpu_seconds: float | None = None
     # By the number of the probe's run: what the mark had reached before the probe reset it.
     peaks: Mapping[int, int] = {}
+    # By the same number: the lines that are running.
+    places: Mapping[int, PlaceJson] = {}
+    # How many processes of the kernel's cgroup the system has killed for lack of memory.
+    kills: int | None = None
+
+
+class Remains(NamedTuple):
+    """What can still be read once the kernel has died."""
+
+    places: Mapping[int, PlaceJson]
+    # Of the limit with the least room, now without the kernel.
+    pressure: Pressure | None
 
 
 class KernelReader:
@@ -66,8 +80,7 @@ class KernelReader:
             self._walked_at = at
         self._note_kills(at)
         held = tree.unreclaimable
-        # The server's MEM_LIMIT need not be the kernel's, and it covers more than the kernel.
-        found = [each for each in pressures(self.kills.groups, held) if each.source != "hub"]
+        found = self._system_pressures(held)
         if self.hub_limit:
             found.append(
                 Pressure(self._server_use.total(self._launched, held), self.hub_limit, "hub")
@@ -75,7 +88,18 @@ class KernelReader:
         limits = [Limit(each.limit, each.source) for each in found]
         fullest = max(found, key=lambda each: each.share, default=None)
         limit = min(limits, default=None)
-        return Sample(at, tree, self._reader.metric, limit, fullest, peaks=peaks)
+        places = read_lines_slot(self._slate.read(slate.LINES))
+        kills, metric = kill_count(self.kills.groups), self._reader.metric
+        return Sample(at, tree, metric, limit, fullest, peaks=peaks, places=places, kills=kills)
+
+    def read_remains(self) -> Remains:
+        """Quick, and safe on any thread."""
+        tightest = min(self._system_pressures(0), key=lambda p: p.limit - p.used, default=None)
+        return Remains(read_lines_slot(self._slate.read(slate.LINES)), tightest)
+
+    def _system_pressures(self, held: int) -> list[Pressure]:
+        # The server's MEM_LIMIT need not be the kernel's, and it covers more than the kernel.
+        return [each for each in pressures(self.kills.groups, held) if each.source != "hub"]
 
     def read_everything(self) -> Sample:
         """For the start or the end of a run."""

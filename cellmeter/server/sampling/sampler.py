@@ -13,7 +13,7 @@ from ...probe.record.reasons import Reason, describe, reason
 from ...probe.system.limit import hub_limit
 from .cards import Cards, CardUse
 from .death import KillCounter
-from .kernel_reader import KernelReader, Sample
+from .kernel_reader import KernelReader, Remains, Sample
 from .locate import Launch, family, find_kernel
 from .pace import SAMPLE_SHARE, Pace
 from .server_use import ServerUse
@@ -71,6 +71,9 @@ class KernelSampler:
     @property
     def is_wrapped(self) -> bool:
         return self._reader is not None and self._reader.pid != self._launch.pid
+
+    def read_remains(self) -> Remains | None:
+        return self._reader.read_remains() if self._reader else None
 
     def locate(self, claimed_pid: int | None = None, claimed_limit: int | None = None) -> None:
         """Looks for the kernel's process, or checks the one that the probe names."""

@@ -43,6 +43,9 @@ class ManualSampler:
     def locate(self, *_):
         pass
 
+    def read_remains(self):
+        return None
+
     def sample_every(self, seconds):
         self.interval = seconds
 

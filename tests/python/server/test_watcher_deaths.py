@@ -7,6 +7,8 @@ from support import MB
 from support.cgroup import joining
 from support.server import IPYKERNEL, Gate, grown, take, wait_for
 
+from cellmeter.server.validation import read_lines_slot
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Uses Linux's signals.")
 
 NO_CORE_FILE = "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
@@ -53,6 +55,46 @@ def test_each_death_is_told_and_outlasts_the_restart(server, serve):
     page.run("1", cell_id="killed")
     wait_for(lambda: kernel.run_of(killed)["dismissed"])
     assert not kernel.run_of(result)["dismissed"]
+
+
+def test_a_run_and_a_death_name_their_line(server, serve):
+    kernel, gate = serve(), Gate(server)
+    page, before = kernel.front_end(), kernel.report()
+    result = page.send(f"\n{gate.code}\nx = 1\n{KILL}\nx = 2", cell_id="own")
+    live = kernel.wait_for_run(result, lambda record: record.get("place", {}).get("first") == 3)
+    cell = {"execution_count": None, "cell_id": "own", "source_hash": live["record"]["source_hash"]}
+    assert live["record"]["place"] == {"first": 3, "last": 3, "blank_lines": 1, **cell}
+    gate.open()
+    page = restarted(kernel, before)
+    assert kernel.finished(result)["record"]["place"] == {
+        **live["record"]["place"],
+        "first": 5,
+        "last": 5,
+    }
+
+    gate = Gate(server)
+    result = page.send(gate.code)
+    kernel.wait_for_run(result, lambda record: "place" in record)
+    gate.open()
+    assert "place" not in kernel.finished(result)["record"]
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        None,
+        [1, 1],
+        [0, 1, [1, "a", "0123abcd", 0]],
+        [2, 1, [1, "a", "0123abcd", 0]],
+        [1, 1.5, [1, "a", "0123abcd", 0]],
+        [1, 1, ["1", "a", "0123abcd", 0]],
+        [1, 1, [1, ["a"], "0123abcd", 0]],
+        [1, 1, [1, "a", "source", 0]],
+        [1, 1, [1, "a", "0123abcd", -1]],
+    ],
+)
+def test_what_is_no_place_is_left_out(told):
+    assert read_lines_slot({"1": told}) == {}
 
 
 def test_a_wrapper_script_hides_neither_the_memory_nor_the_signal(server, serve):
