@@ -31,7 +31,7 @@ export interface INotableLine {
  */
 export function notableLines(record: IRecord, source: string): INotableLine[] {
   const stories = storiesOf(record);
-  return tellingLines(record, source)
+  return tellingLines(record.lines, record, source)
     .map(line => ({
       line,
       figures: LINE_FIGURES.filter(
@@ -49,7 +49,7 @@ export function leadingLine(
   record: IRecord,
   source: string
 ): ILeadingLine | null {
-  const telling = tellingLines(record, source);
+  const telling = tellingLines(record.lines, record, source);
   for (const figure of storiesOf(record)) {
     const [line] = [...(record.lines ?? [])].sort(
       (a, b) => amountOf(b, figure) - amountOf(a, figure)
@@ -138,15 +138,19 @@ function storiesOf(record: IRecord): LineFigure[] {
   );
 }
 
-/** An entry that covers all of the cell's code says no more than the cell's own figures. */
-function tellingLines(record: IRecord, source: string): ILine[] {
-  if (!record.lines) {
+/** Lines that are all of the cell's code say no more than the cell's own figures. */
+export function tellingLines<Line extends IPlace>(
+  lines: Line[] | undefined,
+  record: IRecord,
+  source: string
+): Line[] {
+  if (!lines) {
     return [];
   }
   const code = linesOf(source).flatMap((text, index) =>
     /^[ \t]*($|#|%%)/.test(text) ? [] : index + 1
   );
-  return record.lines.filter(
+  return lines.filter(
     line =>
       !isOwn(line, record) ||
       code.some(number => number < line.first || number > line.last)

@@ -6,7 +6,7 @@ export interface ITranslate {
   __(text: string, ...values: unknown[]): string;
 }
 
-const ENGLISH: ITranslate = {
+export const ENGLISH: ITranslate = {
   __: (text, ...values) =>
     text.replace(/%(\d)/g, (_, place) => String(values[Number(place) - 1]))
 };

@@ -5,7 +5,7 @@ import type { IGpu, IMemory, IRecord } from './record';
  * An exact peak stays, and a sampled one becomes the greater of the two.
  */
 export function withWatched(record: IRecord, watched: IRecord): IRecord {
-  const { guard } = watched;
+  const { child_killed, guard } = watched;
   const pressure =
     pressureShare(watched) > pressureShare(record)
       ? watched.pressure
@@ -18,6 +18,7 @@ export function withWatched(record: IRecord, watched: IRecord): IRecord {
       : withCurve(withPeak(record.cpu, watched.cpu), watched.cpu.curve),
     gpus: record.gpus.map(gpu => withCard(gpu, watched.gpus)),
     ...(guard && { guard }),
+    ...(child_killed && { child_killed }),
     ...(pressure && {
       pressure: { ...pressure, last_share: record.pressure?.last_share }
     })

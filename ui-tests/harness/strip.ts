@@ -12,6 +12,8 @@ export class Strip {
   readonly tags: Locator;
   readonly notices: Locator;
   readonly leadingLine: Locator;
+  readonly presentLine: Locator;
+  readonly lastLine: Locator;
   readonly change: Locator;
   readonly detailsButton: Locator;
   readonly details: Locator;
@@ -23,6 +25,8 @@ export class Strip {
     this.tags = this.node.locator('.jp-CellMeterStrip-tag');
     this.notices = this.node.locator('.jp-CellMeterStrip-notice');
     this.leadingLine = this.node.locator('.jp-CellMeterStrip-leadingLine');
+    this.presentLine = this.node.locator('.jp-CellMeterStrip-presentLine');
+    this.lastLine = this.node.locator('.jp-CellMeterStrip-lastLine');
     this.change = this.node.locator('.jp-CellMeterStrip-change');
     this.detailsButton = this.node.getByRole('button', { name: 'Details' });
     this.details = cell.locator('.jp-CellMeterDetails');

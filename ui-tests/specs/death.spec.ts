@@ -1,6 +1,6 @@
 import { expect, Gate, keep, test } from '../harness';
 import { kernelProcess } from '../harness/api';
-import { cpu, savedCell } from '../harness/records';
+import { cpu, savedCell, writtenCell } from '../harness/records';
 
 const KILL = 'import os; os.kill(os.getpid(), 9)';
 
@@ -13,18 +13,23 @@ test('the cell that killed the kernel says so, also after a reload', async ({
     { ownKernel: true }
   );
   const strip = notebook.strip(0);
+  const lines = `${keep(200)}\n${gate.wait}\n${KILL}`.split('\n').length;
   const expectLastWords = async () => {
     await expect(strip.tags).toHaveText(['Kernel died']);
     await expect(strip.node).toContainText(
       /ended by SIGKILL in this cell\. Its last known peak was [23]\d\d of [\d,]+ MB/
     );
     await expect(strip.node).not.toContainText('out of memory');
+    await expect(strip.lastLine).toHaveText(
+      `It was running line ${lines} ${KILL}`
+    );
     await expect(strip.node.locator('.jp-mod-drawn')).toBeVisible();
   };
   await notebook.start(0);
   await notebook.start(1);
   await expect(strip.figure('consumed')).toHaveText(/^(19|20)\d$/);
   await expect(strip.node.locator('.jp-mod-drawn')).toBeVisible();
+  await expect(strip.presentLine).toHaveText(`line ${lines - 1}`);
   gate.open();
   await lab.acceptDialog();
   await expectLastWords();
@@ -133,12 +138,64 @@ test('the guard says whether it stopped the cell in time', async ({ lab }) => {
     pressure: { used: 92 * 2 ** 20, limit: 100 * 2 ** 20, source: 'cgroup' }
   };
   const notebook = await lab.open(
-    ['interrupted', 'died'].map(status => savedCell({ ...guarded, status }))
+    ['interrupted', 'died', 'ok'].map(status =>
+      savedCell({ ...guarded, status })
+    )
   );
   await expect(notebook.strip(0).node).toContainText(
     'The guard interrupted this cell at 92% of the limit.'
   );
   await expect(notebook.strip(1).node).toContainText('did not stop in time');
+  await expect(notebook.strip(2).notices).toHaveText([
+    'The guard sent an interrupt at 92% of the limit, but the cell went on to its end.'
+  ]);
+});
+
+test('a strip says what filled the limit, and on which line', async ({
+  lab
+}) => {
+  const MB = 2 ** 20;
+  const host = writtenCell('def load():\n    return merge(a, b)', 1);
+  const died = (death: object, used: number) =>
+    savedCell({
+      status: 'died',
+      death: { signal: null, exit_code: null, out_of_memory: false, ...death },
+      place: host.line(2, 0),
+      pressure: {
+        used: used * MB,
+        limit: 700 * MB,
+        source: 'cgroup',
+        own: 204 * MB,
+        shared: 400 * MB
+      }
+    });
+  const notebook = await lab.open([
+    host.cell,
+    died({ out_of_memory: true }, 644),
+    died({ with_server: true }, 672),
+    savedCell({ status: 'error', child_killed: true })
+  ]);
+  const [killed, unseen, pool] = [1, 2, 3].map(at => notebook.strip(at));
+  await expect(killed.node).toContainText(
+    'The limit of 700 MB was full. Last seen in the limit: shared memory and tmpfs files (such as /dev/shm) 400 MB, this kernel 204 MB, other processes 40 MB.'
+  );
+  await expect(unseen.node).toContainText(
+    'nobody saw how. The limit of 700 MB was 96% full at the last reading.'
+  );
+  await expect(pool.notices).toHaveText([
+    'A child process was killed for lack of memory.'
+  ]);
+
+  await expect(unseen.lastLine).toHaveText(
+    'It was running line 2 of [1] return merge(a, b)'
+  );
+  await killed.lastLine.getByRole('button').click();
+  await lab.page.keyboard.type('pass');
+  await expect(notebook.node.locator('.cm-content').first()).toHaveText(
+    /^def load\(\):\s+pass$/
+  );
+  await expect(killed.lastLine).toContainText('may have changed');
+  await expect(killed.lastLine.getByRole('button')).toHaveCount(0);
 });
 
 test('a cell that only waited is not blamed for a crash outside any cell', async ({

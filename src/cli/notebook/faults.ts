@@ -1,5 +1,6 @@
 // What keeps a notebook's records from standing for one whole, successful run.
 import { errorOf, isSkipped } from './code-cell';
+import { type ILocated, lastLineOf } from './last-line';
 import type {
   Gap,
   IMeasuredNotebook,
@@ -21,6 +22,8 @@ export interface IFault {
   kind: (typeof FAILURES)[number] | Gap | 'partial' | 'no-records';
   /** Empty for a fault of the whole notebook. */
   cells: INotebookCell[];
+  /** Of a death in one cell. */
+  lastLine?: ILocated | null;
 }
 
 export function faultsOf(notebook: IMeasuredNotebook): IFault[] {
@@ -33,6 +36,10 @@ export function faultsOf(notebook: IMeasuredNotebook): IFault[] {
     const having = cells.filter(
       (cell, at) => cell.gap === kind || failures[at] === kind
     );
+    if (kind === 'died' && having.length === 1) {
+      const lastLine = lastLineOf(having[0], having[0].record, cells);
+      return [{ kind, cells: having, lastLine }];
+    }
     return having.length ? [{ kind, cells: having }] : [];
   });
   if (partlyMeasured.length) {

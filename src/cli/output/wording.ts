@@ -1,12 +1,19 @@
 // The wording that the subcommands share. None is escaped yet.
+import cliTruncate from 'cli-truncate';
+
 import { errorOf } from '../notebook/code-cell';
-import type { IFault } from '../notebook/faults';
+import { type IFault, isFailure } from '../notebook/faults';
+import type { ILocated } from '../notebook/last-line';
+import { childKilledText, fullLimitText, guardText } from '../../core/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { columns, megabytes } from '../../core/format';
 import type { IMeasuredNotebook } from '../notebook/measured-notebook';
+import { lineNumbers, linesOf } from '../../core/lines';
 import type { IRecord } from '../../core/record';
+import { firstLine } from '../../core/table';
 
 const MOST_RANGES = 8;
+export const QUOTE_WIDTH = 60;
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -42,6 +49,38 @@ export function cellList(cells: { position: number }[]): string {
   return `cell${cells.length === 1 ? '' : 's'} ${list}${more}`;
 }
 
+/** "line 5", or "lines 2–4 of cell 1". */
+export function placeText({ ran, written, line }: ILocated): string {
+  const noun = line.first === line.last ? 'line' : 'lines';
+  const where = written === ran ? '' : ` of cell ${written.position}`;
+  return `${noun} ${lineNumbers(line)}${where}`;
+}
+
+/** On one line, since the first of a range may be as little as `df = (`. */
+export function sourceText({ line, written }: ILocated): string {
+  const lines = linesOf(written.source).slice(line.first - 1, line.last);
+  return firstLine(lines.flatMap(text => text.trim() || []).join(' ↵ '));
+}
+
+/** The sentences that follow one on how a cell ended. */
+export function causesOf(
+  record: IRecord | null,
+  lastLine?: ILocated | null
+): string[] {
+  return [
+    lastLine &&
+      `It was running ${placeText(lastLine)} (${cliTruncate(sourceText(lastLine), QUOTE_WIDTH)}).`,
+    record && guardText(record),
+    record && childKilledText(record),
+    record && fullLimitText(record)
+  ].filter(text => typeof text === 'string');
+}
+
+/** For a cell of which no other sentence tells. */
+export function causeNotes(position: number, record: IRecord | null): string[] {
+  return causesOf(record).map(text => `Cell ${position}: ${text}`);
+}
+
 /** Ends a sentence about an error, if a `ulimit` was its cause. */
 export function ulimitText(record: IRecord | null): string {
   const ulimit = record && stoppingUlimit(record);
@@ -50,7 +89,17 @@ export function ulimitText(record: IRecord | null): string {
     : '';
 }
 
-export function faultText({ kind, cells }: IFault): string {
+export function faultText(fault: IFault): string {
+  const { cells, lastLine } = fault;
+  const causes = !isFailure(fault)
+    ? []
+    : cells.length === 1
+      ? causesOf(cells[0].record, lastLine)
+      : cells.flatMap(cell => causeNotes(cell.position, cell.record));
+  return [summaryText(fault), ...causes].join(' ');
+}
+
+function summaryText({ kind, cells }: IFault): string {
   const where = cellList(cells);
   switch (kind) {
     case 'no-records':
@@ -58,6 +107,9 @@ export function faultText({ kind, cells }: IFault): string {
     case 'unfinished':
       return 'The run did not finish.';
     case 'died':
+      if (cells.every(cell => cell.record?.death?.with_server)) {
+        return `The server ended together with the kernel in ${where}.`;
+      }
       return cells.some(cell => cell.record?.death?.out_of_memory)
         ? `The kernel ran out of memory and died in ${where}.`
         : `The kernel died in ${where}.`;

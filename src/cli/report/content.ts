@@ -14,6 +14,7 @@ import { totalSeconds } from '../../core/ranking';
 import type { IMachine } from '../notebook/run-info';
 import type { IMeasuredFile } from '../notebook/measured-file';
 import {
+  causeNotes,
   cellList,
   counted,
   faultText,
@@ -50,6 +51,9 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
     .map(
       peak => `The ${peak.label} peak is unknown in ${cellList(peak.unknown)}.`
     );
+  const survived = cells
+    .filter(cell => !faults.some(fault => fault.cells.includes(cell)))
+    .flatMap(({ position, record }) => causeNotes(position, record));
   return {
     title: basename(path),
     cells,
@@ -60,14 +64,21 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
       ...(run?.free_unused ? [FREED_TEXT] : []),
       ...(run?.machine ? [machineText(run.machine)] : [])
     ],
-    notes: [...faults.map(faultText), ...unknown, ...printedNotes(notebook)],
-    conclusion: conclusionOf(
-      cpu,
-      withoutMappedFiles(cpu, cells),
-      gpus,
-      workers,
-      faults.length + unknown.length > 0
-    ),
+    notes: [
+      ...faults.map(faultText),
+      ...survived,
+      ...unknown,
+      ...printedNotes(notebook)
+    ],
+    conclusion:
+      unfitText(cells) ??
+      conclusionOf(
+        cpu,
+        withoutMappedFiles(cpu, cells),
+        gpus,
+        workers,
+        faults.length + unknown.length > 0
+      ),
     advice: adviceIn(notebook)
   };
 }
@@ -107,6 +118,19 @@ function withoutMappedFiles(cpu: IPeak, cells: IRecordedCell[]): IPeak | null {
     })
   ).cpu;
   return (cpu.bytes ?? 0) - (without.bytes ?? 0) >= REMARKABLE ? without : null;
+}
+
+/** The last peak before a kill can be far below what did not fit, so it is no advice. */
+function unfitText(cells: IRecordedCell[]): string | null {
+  const killed = cells.find(
+    ({ gap, record }) => !gap && record.death?.out_of_memory
+  );
+  if (!killed) {
+    return null;
+  }
+  const limit = killed.record.pressure?.limit ?? killed.record.cpu.limit;
+  const room = limit === null ? '' : ` in the limit of ${sizeText(limit)}`;
+  return `Cell ${killed.position} did not fit${room}, so how much memory this notebook needs is unknown.`;
 }
 
 function conclusionOf(

@@ -6,7 +6,8 @@ import type { INotebookCell } from '../notebook/measured-notebook';
 import { sizeText } from '../output/wording';
 import type { IReport } from './content';
 import { htmlText } from './entities';
-import { amountText, grouped, type Lead, type Mark, placeText } from './lines';
+import { amountText, grouped, type Lead, type Mark } from './lines';
+import { placeText } from '../output/wording';
 
 const LEGEND =
   'Beside a line is the memory that it needed, and its time where that matters. ' +

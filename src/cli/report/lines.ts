@@ -10,12 +10,9 @@ import {
   leadingLine,
   lineAmount,
   type LineFigure,
-  lineNumbers,
-  linesOf,
   notableLines
 } from '../../core/lines';
 import type { ILine, IRecord } from '../../core/record';
-import { firstLine } from '../../core/table';
 import type {
   IMeasuredNotebook,
   INotebookCell,
@@ -23,6 +20,7 @@ import type {
 } from '../notebook/measured-notebook';
 import { gridOf, type IGrid } from '../output/grid';
 import { ranked } from '../output/ranking-grid';
+import { placeText, sourceText } from '../output/wording';
 
 interface IFound {
   /** Whose run took it. */
@@ -81,13 +79,6 @@ export function grouped<T, Key>(items: T[], keyOf: (item: T) => Key) {
   return groups;
 }
 
-/** "line 5", or "lines 2–4 of cell 1". */
-export function placeText({ ran, written, line }: Lead): string {
-  const noun = line.first === line.last ? 'line' : 'lines';
-  const where = written === ran ? '' : ` of cell ${written.position}`;
-  return `${noun} ${lineNumbers(line)}${where}`;
-}
-
 export function amountText(
   line: ILine,
   figure: LineFigure,
@@ -99,12 +90,6 @@ export function amountText(
     time: isHostTime(record) ? ' on the host' : ''
   };
   return lineAmount(line, figure) + where[figure];
-}
-
-/** On one line, since the first of a range may be as little as `df = (`. */
-function sourceText({ line, written }: Lead): string {
-  const lines = linesOf(written.source).slice(line.first - 1, line.last);
-  return firstLine(lines.flatMap(text => text.trim() || []).join(' ↵ '));
 }
 
 export function leadsGrid(leads: Lead[]): IGrid {

@@ -1,5 +1,6 @@
 import cliTruncate from 'cli-truncate';
 
+import { childKilledText } from '../../core/causes';
 import { rowsOf } from '../../core/figures';
 import { duration, megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
@@ -45,6 +46,11 @@ export class Progress {
       row =>
         `${row.label}: ${megabytes(row.total)} MB, peak ${megabytes(row.peak)}`
     );
+    // A `multiprocessing.Pool` waits for a dead worker forever.
+    const killed = sample && childKilledText(sample);
+    if (killed) {
+      this.warn(`Cell ${this._task.position}: ${killed}`);
+    }
     const line = this._line(this._task, [
       ...figures,
       `running ${duration(seconds)}`

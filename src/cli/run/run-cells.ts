@@ -3,6 +3,7 @@ import { rowsOf } from '../../core/figures';
 import { reasonText } from '../../core/reasons';
 import type { IRecord } from '../../core/record';
 import { CliError } from '../errors';
+import { causeNotes } from '../output/wording';
 import { type ITask, storeRecord } from './notebook-edits';
 import type { Progress } from './progress';
 import type { IOutcome } from './execution';
@@ -46,6 +47,11 @@ export async function runCells(
   await runner.settle();
   for (const outcome of outcomes) {
     const record = runner.recordOf(outcome);
+    if (mayGoOn(outcome)) {
+      causeNotes(outcome.task.position, record).forEach(text =>
+        progress.warn(text)
+      );
+    }
     if (record && !storeRecord(outcome.task, record)) {
       progress.warn(
         `Cell ${outcome.task.position} has data of a newer cellmeter, which stays in place of this run's record.`
@@ -58,7 +64,7 @@ export async function runCells(
   const stop = signals.stop.reason as CliError | undefined;
   let text: string;
   if (last && !mayGoOn(last)) {
-    text = failureText(last, runner.recordOf(last));
+    text = failureText(last, runner.recordOf(last), tasks);
     text += freer?.suspicion(last) ?? '';
   } else if (outcomes.length < tasks.length) {
     const next = `Cell ${tasks[outcomes.length].position} was next.`;

@@ -7,11 +7,11 @@ import { stringOrNull } from '../../core/json';
 import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
 import { firstLine } from '../../core/table';
+import { lastLineOf } from '../notebook/last-line';
 import { plainText } from '../output/terminal';
-import { ulimitText } from '../output/wording';
+import { causesOf, QUOTE_WIDTH, ulimitText } from '../output/wording';
 import type { IOutcome } from './execution';
-
-const QUOTE_WIDTH = 60;
+import type { ITask } from './notebook-edits';
 
 /** The start of a cell's source, safe for a terminal. */
 export function quoted(source: string, width: number): string {
@@ -34,9 +34,17 @@ export function lossText({ task, execution }: IOutcome): string {
 }
 
 /** One line that names the cell, the cause and the last peak. */
-export function failureText(outcome: IOutcome, record: IRecord | null): string {
+export function failureText(
+  outcome: IOutcome,
+  record: IRecord | null,
+  tasks: ITask[]
+): string {
   const { position, source } = outcome.task;
-  return `Cell ${position} (${quoted(source, QUOTE_WIDTH)}) ${causeText(outcome, record)}${ulimitText(record)}. ${peakText(record)}`;
+  return [
+    `Cell ${position} (${quoted(source, QUOTE_WIDTH)}) ${causeText(outcome, record)}${ulimitText(record)}.`,
+    ...causesOf(record, lastLineOf(outcome.task, record, tasks)).map(plainText),
+    peakText(record)
+  ].join(' ');
 }
 
 function causeText(
@@ -53,6 +61,9 @@ function causeText(
     case 'died':
       return `did not finish: the kernel died${deathText(record?.death)}`;
     default: {
+      if (record?.guard && record.status === 'interrupted') {
+        return `was stopped by ${plainText(record.guard.option)}`;
+      }
       const error = [execution.reply?.ename, execution.reply?.evalue]
         .map(part => plainText(firstLine(stringOrNull(part) ?? '')))
         .filter(Boolean);

@@ -7,17 +7,22 @@ import {
   leadingLine,
   type LineFigure,
   linesOf,
-  notableLines
+  notableLines,
+  tellingLines
 } from '../../core/lines';
-import type { ILine, IRecord } from '../../core/record';
+import type { ILine, IPlace, IRecord, IStart } from '../../core/record';
+import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
 
-export interface IListedLine {
-  line: ILine;
+export interface IFoundLine<Line extends IPlace = IPlace> {
+  line: Line;
   /** Where it is written, and its first line there. Null if that cell was edited or is gone. */
   written: { cell: ICodeCellModel; text: string } | null;
   /** For a line of another cell, the number in that cell's prompt. */
   otherPrompt: string | null;
+}
+
+export interface IListedLine extends IFoundLine<ILine> {
   /** The figure for which the strip names this line, if it does. */
   leadsIn: LineFigure | null;
 }
@@ -38,19 +43,51 @@ export function listedLines(
     return [];
   }
   const leading = leadingLine(record, source);
-  return lines.map(line => {
-    const cell = meter.lines.cellWith(line, record, ranIn.id);
-    const count = cell?.executionCount ?? line.execution_count;
-    return {
-      line,
-      written: cell && {
-        cell,
-        text: linesOf(cell.sharedModel.getSource())[line.first - 1].trim()
-      },
-      otherPrompt: isOwn(line, record) ? null : `[${count ?? ' '}]`,
-      leadsIn: leading?.line === line ? leading.figure : null
-    };
-  });
+  return lines.map(line => ({
+    ...findLine(meter, ranIn, record, line),
+    leadsIn: leading?.line === line ? leading.figure : null
+  }));
+}
+
+/** Lines that a run of cell `ranIn` names, as the notebook has them now. */
+export function findLine<Line extends IPlace>(
+  meter: NotebookMeter,
+  ranIn: ICellModel,
+  record: IRecord,
+  line: Line
+): IFoundLine<Line> {
+  const cell = meter.lines.cellWith(line, record, ranIn.id);
+  const count = cell?.executionCount ?? line.execution_count;
+  return {
+    line,
+    written: cell && {
+      cell,
+      text: linesOf(cell.sharedModel.getSource())[line.first - 1].trim()
+    },
+    otherPrompt: isOwn(line, record) ? null : `[${count ?? ' '}]`
+  };
+}
+
+const shownPlaces = new WeakMap<IStart, { second: number; place?: IPlace }>();
+
+/** Where a running cell is. So that it can be read, it comes after a second and changes once a second. */
+export function presentLine(
+  meter: NotebookMeter,
+  ranIn: ICellModel,
+  { start, sample, seconds }: IProgress
+): IFoundLine | null {
+  const second = Math.floor(seconds);
+  if (!sample || !second) {
+    return null;
+  }
+  if (shownPlaces.get(start)?.second !== second) {
+    shownPlaces.set(start, { second, place: sample.place });
+  }
+  const place = shownPlaces.get(start)?.place;
+  const source = ranIn.sharedModel.getSource();
+  const [telling] = tellingLines(place && [place], sample, source);
+  const found = telling && findLine(meter, ranIn, sample, telling);
+  return found?.written ? found : null;
 }
 
 /**

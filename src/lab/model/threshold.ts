@@ -17,13 +17,15 @@ export function hasThreshold(thresholds: IThresholds): boolean {
   return thresholds.hideBelowSeconds > 0 || thresholds.hideBelowMegabytes > 0;
 }
 
-/** Whether a run is too small to show. One that failed, lost a worker, was seeded or was near the limit never is. */
+/** Whether a run is too small to show. One that failed, lost a worker or a child, was guarded or seeded, or was near the limit never is. */
 export function isBelow(thresholds: IThresholds, record: IRecord): boolean {
   if (
     !hasThreshold(thresholds) ||
     record.status !== 'ok' ||
     record.seed !== null ||
     record.workers?.counts?.died ||
+    record.child_killed ||
+    record.guard ||
     isNearLimit(thresholds, record)
   ) {
     return false;

@@ -32,7 +32,7 @@ export class WrittenLines {
   ): ICodeCellModel | null {
     const id = isOwn(place, record)
       ? ranIn
-      : this._hosts.get(ranIn)?.get(place);
+      : (this._hosts.get(ranIn)?.get(place) ?? place.cell_id);
     const cell = this._cells.byId.get(id ?? '');
     const source = cell?.sharedModel.getSource() ?? '';
     return cell && isWrittenIn(place, source) ? cell : null;
@@ -55,9 +55,10 @@ export class WrittenLines {
       const record = this._runs.last(callerId)?.record;
       const before = this._hosts.get(callerId)?.values() ?? [];
       const hosts = new Map(
-        record?.lines
-          ?.filter(line => !isOwn(line, record))
-          .map(line => [line, findCell(line, origin)])
+        record &&
+          [...(record.lines ?? []), ...(record.place ? [record.place] : [])]
+            .filter(line => !isOwn(line, record))
+            .map(line => [line, findCell(line, origin)])
       );
       if (hosts.size) {
         this._hosts.set(callerId, hosts);

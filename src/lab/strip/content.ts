@@ -3,7 +3,13 @@ import type { ICellModel } from '@jupyterlab/cells';
 import { sourceHash } from '../../core/hash';
 import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
-import { type IListedLine, listedLines } from '../lines/content';
+import {
+  findLine,
+  type IFoundLine,
+  type IListedLine,
+  listedLines,
+  presentLine
+} from '../lines/content';
 import { hasThreshold, isBelow, isNearLimit } from '../model/threshold';
 import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
@@ -16,6 +22,7 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
   | {
       state: 'running';
       progress: IProgress;
+      place: IFoundLine | null;
       previous: IRecord | null;
       isNearLimit: boolean;
     }
@@ -25,6 +32,8 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       /** The cell's last few runs, this one among them. */
       runs: readonly IPastRun[];
       lines: IListedLine[];
+      /** The record's own `place`. */
+      place: IFoundLine | null;
       isEarlier: boolean;
       isNearLimit: boolean;
       watcherReason: IReason | null;
@@ -72,6 +81,7 @@ export function stripContent(
           layout,
           state: 'running',
           progress,
+          place: presentLine(meter, cell, progress),
           previous: last?.record ?? null,
           isNearLimit: !!sample && isNearLimit(thresholds, sample)
         }
@@ -93,6 +103,7 @@ export function stripContent(
     record,
     runs: meter.history.ofCell(cell.id),
     lines: listedLines(meter, cell, record),
+    place: record.place ? findLine(meter, cell, record, record.place) : null,
     isEarlier: meter.isEarlier(last),
     isNearLimit: isNearLimit(thresholds, record),
     watcherReason: meter.session.meter?.watcherReason ?? null,

@@ -1,36 +1,15 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
+import { fillText, fullLimitText } from '../../core/causes';
 import { megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
+import { pressureShare } from '../../core/watched';
 
-export function guardText(
-  guard: NonNullable<IRecord['guard']>,
-  { pressure, status }: IRecord,
-  trans: TranslationBundle
-): string {
-  const used =
-    guard.option === 'guardPercent' && pressure
-      ? trans.__(
-          '%1 of the limit',
-          `${Math.floor((guard.used * 100) / pressure.limit)}%`
-        )
-      : trans.__('%1 MB', megabytes(guard.used));
-  if (status === 'died') {
-    return trans.__(
-      'The guard sent an interrupt at %1, but the cell did not stop in time. Set it lower.',
-      used
-    );
-  }
-  return guard.option === 'guardPercent'
-    ? trans.__('The guard interrupted this cell at %1.', used)
-    : trans.__(
-        'The guard interrupted this cell at %1. It is set to %2 MB.',
-        used,
-        megabytes(guard.threshold)
-      );
-}
+/** From this share on, a limit is the likely cause of an end that nobody saw. */
+const NEARLY_FULL = 0.9;
 
-export function deathText({ death, cpu }: IRecord, trans: TranslationBundle): string {
+export function deathText(record: IRecord, trans: TranslationBundle): string {
+  const { death, cpu } = record;
   if (cpu.reason?.code === 'start-unheard') {
     return trans.__('The kernel ended as this cell began, or just before.');
   }
@@ -42,10 +21,40 @@ export function deathText({ death, cpu }: IRecord, trans: TranslationBundle): st
           megabytes(cpu.limit)
         )
       : '';
-  return `${causeText(death, trans)} ${peak}`.trim();
+  const limit = death?.with_server
+    ? lastFillText(record, trans)
+    : fullLimitText(record, trans);
+  return `${causeText(death, trans)} ${limit ?? peak}`.trim();
+}
+
+function lastFillText(
+  record: IRecord,
+  trans: TranslationBundle
+): string | null {
+  if (!record.pressure) {
+    return null;
+  }
+  const share = pressureShare(record, 'last');
+  return [
+    trans.__(
+      'The limit of %1 MB was %2 full at the last reading.',
+      megabytes(record.pressure.limit),
+      `${Math.floor(share * 100)}%`
+    ),
+    share >= NEARLY_FULL && trans.__('Memory probably ran out.'),
+    // The parts are those of the fullest reading.
+    pressureShare(record) - share < 0.01 && fillText(record, trans)
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function causeText(death: IRecord['death'], trans: TranslationBundle): string {
+  if (death?.with_server) {
+    return trans.__(
+      'This cell was running when the server ended together with the kernel, so nobody saw how.'
+    );
+  }
   if (death?.out_of_memory) {
     return trans.__(
       'The kernel ran out of memory in this cell, and the system killed it.'

@@ -1,4 +1,4 @@
-// The leading line beside a strip's figures, and all of the lines in its details.
+// The lines that a strip names, and all of the lines in its details.
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
@@ -6,7 +6,7 @@ import { UNKNOWN } from '../../core/format';
 import { isHostTime, lineAmount, type LineFigure } from '../../core/lines';
 import type { ILine, IRecord } from '../../core/record';
 import { sizeText } from '../amounts';
-import type { IListedLine } from '../lines/content';
+import type { IFoundLine, IListedLine } from '../lines/content';
 import { figureHint, figureText, placeText } from '../lines/wording';
 import type { IStripActions } from './notices';
 
@@ -37,6 +37,43 @@ export function renderLeadingLine(
       whereText(leading, trans),
       figureText(line, leadsIn, record, trans)
     )
+  );
+}
+
+/** A link to the lines, for as long as their cell is as it was. */
+export function renderPlace(
+  found: IFoundLine,
+  actions: IStripActions,
+  trans: TranslationBundle
+): VirtualElement {
+  const { line, written } = found;
+  const where = whereText(found, trans);
+  return written
+    ? h.button(
+        {
+          className: 'jp-CellMeterStrip-link',
+          title: written.text,
+          onclick: () => actions.goToLines(written.cell, line)
+        },
+        where
+      )
+    : h.span(where);
+}
+
+/** Where the kernel was when it died. */
+export function renderLastLine(
+  found: IFoundLine,
+  actions: IStripActions,
+  trans: TranslationBundle
+): VirtualElement {
+  const { line, written } = found;
+  return h.div(
+    { className: 'jp-CellMeterStrip-lastLine' },
+    h.span(trans.__('It was running'), ' ', renderPlace(found, actions, trans)),
+    ' ',
+    written
+      ? h.code(written.text, line.last > line.first ? ' …' : '')
+      : h.span(trans.__('Its cell may have changed since this run.'))
   );
 }
 
@@ -75,20 +112,8 @@ export function renderLineTable(
     h.th({ scope } as object, child);
   const renderRow = (listed: IListedLine) => {
     const { line, written } = listed;
-    const where = whereText(listed, trans);
     return h.tr(
-      heading(
-        'row',
-        written
-          ? h.button(
-              {
-                className: 'jp-CellMeterStrip-link',
-                onclick: () => actions.goToLines(written.cell, line)
-              },
-              where
-            )
-          : where
-      ),
+      heading('row', renderPlace(listed, actions, trans)),
       columns.map(([, render]) => render(line)),
       h.td(
         {
@@ -117,7 +142,7 @@ export function renderLineTable(
 
 /** "line 5", or "line 5 of [2]" in another cell. */
 function whereText(
-  { line, otherPrompt }: IListedLine,
+  { line, otherPrompt }: IFoundLine,
   trans: TranslationBundle
 ): string {
   const place = placeText(line, trans);

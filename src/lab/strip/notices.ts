@@ -2,11 +2,12 @@ import type { ICellModel } from '@jupyterlab/cells';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
+import { guardText } from '../../core/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
 import type { IPlace } from '../../core/record';
 import type { StripContent } from './content';
-import { deathText, guardText } from './death-notices';
+import { deathText } from './death-notices';
 import { outOfMemoryText, outsideText } from './gpu-notices';
 import { outputsText, unreturnedText } from './leftovers';
 
@@ -63,10 +64,11 @@ export function renderNotices(
     (!content.isEarlier && (ulimit || reclaimable || blamesTraceback));
   const button = helps ? reclaimButton(actions, trans) : null;
   const outside = rows.flatMap(row => outsideText(row, trans) ?? []);
-  const { guard, status } = content.record;
+  const guard = guardText(content.record, trans);
+  const { status } = content.record;
   return [
     ...outside.map(text => notice(text, null)),
-    guard ? notice(guardText(guard, content.record, trans), null) : null,
+    guard ? notice(guard, null) : null,
     status === 'died' ? notice(deathText(content.record, trans), null) : null,
     sentences.length ? notice(sentences.join(' '), button) : null
   ];

@@ -1,13 +1,14 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
+import { childKilledText } from '../../core/causes';
 import { type IRow, rowsOf, WORKERS } from '../../core/figures';
 import { columns, duration } from '../../core/format';
 import { leastRoom, splitOf } from '../../core/gpu-split';
 import type { StripContent } from './content';
 import { renderCurve } from './curve';
 import { renderDetails } from './details';
-import { renderLeadingLine } from './lines';
+import { renderLastLine, renderLeadingLine, renderPlace } from './lines';
 import { type IStripActions, renderNotices } from './notices';
 import { renderTags } from './tags';
 import { labelText, peakText, rowHints, wholeCardMark } from '../wording';
@@ -57,9 +58,33 @@ export function renderStrip(
         onclick: view.onToggle
       })
     ),
+    renderChildKilled(content, trans),
     renderNotices(content, view.actions, trans),
+    content.state === 'done' && content.record.death && content.place
+      ? renderLastLine(content.place, view.actions, trans)
+      : null,
     isOpen ? renderDetails(content, view.actions, trans) : null
   );
+}
+
+/** Also while the cell runs, since a `multiprocessing.Pool` waits for a dead worker forever. */
+function renderChildKilled(content: StripContent, trans: TranslationBundle) {
+  const record =
+    content.state === 'done'
+      ? content.record
+      : content.state === 'running' && content.progress.sample;
+  const text = record && childKilledText(record, trans);
+  return text ? h.div({ className: 'jp-CellMeterStrip-notice' }, text) : null;
+}
+
+/** It comes last in its row, so that its changing width moves nothing. */
+function renderPresentLine(content: StripContent, view: IStripView) {
+  return content.state === 'running' && content.place
+    ? h.span(
+        { className: 'jp-CellMeterStrip-presentLine' },
+        renderPlace(content.place, view.actions, view.trans)
+      )
+    : null;
 }
 
 function linesOf(content: StripContent): Line[] {
@@ -118,7 +143,11 @@ function renderTable(content: StripContent, view: IStripView) {
         change(trans.__('Consumed')),
         change(trans.__('Peaked')),
         heading(trans.__('Used Total')),
-        h.td({ className: 'jp-CellMeterStrip-status' }, time)
+        h.td(
+          { className: 'jp-CellMeterStrip-status' },
+          time,
+          renderPresentLine(content, view)
+        )
       )
     ),
     h.tbody(
@@ -252,6 +281,7 @@ function renderLine(content: StripContent, view: IStripView) {
     { className, title: legend },
     parts,
     h.span(renderTime(content, trans.__('Time'), trans)),
-    rows.length ? renderCurve(rows[0], trans) : null
+    rows.length ? renderCurve(rows[0], trans) : null,
+    renderPresentLine(content, view)
   );
 }

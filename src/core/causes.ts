@@ -1,0 +1,95 @@
+// What memory did to a run, in sentences for the page and for the command.
+import { megabytes } from './format';
+import { ENGLISH } from './reasons';
+import type { IRecord } from './record';
+
+/** From this share of a limit on, the kernel's own peak no longer explains a full one. */
+const CROWDED = 0.1;
+const WORTH_NAMING = 0.01;
+
+/** Null unless the guard interrupted the run. */
+export function guardText(
+  { guard, pressure, status }: IRecord,
+  trans = ENGLISH
+): string | null {
+  if (!guard) {
+    return null;
+  }
+  const used =
+    guard.option === 'guardPercent' && pressure
+      ? trans.__(
+          '%1 of the limit',
+          `${Math.floor((guard.used * 100) / pressure.limit)}%`
+        )
+      : trans.__('%1 MB', megabytes(guard.used));
+  if (status === 'died') {
+    return trans.__(
+      'The guard sent an interrupt at %1, but the cell did not stop in time. Set it lower.',
+      used
+    );
+  }
+  if (status === 'ok') {
+    return trans.__(
+      'The guard sent an interrupt at %1, but the cell went on to its end.',
+      used
+    );
+  }
+  return guard.option === 'guardPercent'
+    ? trans.__('The guard interrupted this cell at %1.', used)
+    : trans.__(
+        'The guard interrupted this cell at %1. It is set to %2 MB.',
+        used,
+        megabytes(guard.threshold)
+      );
+}
+
+export function childKilledText(
+  record: IRecord,
+  trans = ENGLISH
+): string | null {
+  return record.child_killed
+    ? trans.__('A child process was killed for lack of memory.')
+    : null;
+}
+
+/** What filled the limit, if much of that was not the kernel's own. */
+export function fillText(
+  { pressure }: IRecord,
+  trans = ENGLISH
+): string | null {
+  if (pressure?.own === undefined) {
+    return null;
+  }
+  const { used, limit, own, shared = 0 } = pressure;
+  if (used - own < limit * CROWDED) {
+    return null;
+  }
+  const others = used - own - shared;
+  const parts: [number, string][] = [
+    [own, trans.__('this kernel %1 MB', megabytes(own))],
+    [
+      shared,
+      trans.__(
+        'shared memory and tmpfs files (such as /dev/shm) %1 MB',
+        megabytes(shared)
+      )
+    ],
+    [others, trans.__('other processes %1 MB', megabytes(others))]
+  ];
+  const named = parts
+    .filter(([size]) => size >= limit * WORTH_NAMING)
+    .sort(([a], [b]) => b - a);
+  return trans.__(
+    'Last seen in the limit: %1.',
+    named.map(([, text]) => text).join(', ')
+  );
+}
+
+/** For a kernel that was killed for lack of memory, under a limit that it did not fill alone. */
+export function fullLimitText(record: IRecord, trans = ENGLISH): string | null {
+  const { death, pressure } = record;
+  const fill = fillText(record, trans);
+  return death?.out_of_memory && pressure && fill
+    ? `${trans.__('The limit of %1 MB was full.', megabytes(pressure.limit))} ${fill}`
+    : null;
+}
