@@ -32,6 +32,8 @@ class Message(NamedTuple):
     content: Json
     # By the kernel's clock, if that tells fractions of a second.
     sent: float | None
+    # The content as it arrived.
+    packed: bytes = b""
 
 
 class Listener:
@@ -114,10 +116,11 @@ class Listener:
         expected = self._sign([frame.bytes for frame in signed])
         if expected and not hmac.compare_digest(signature.bytes, expected):
             raise ValueError("The signature is wrong.")
-        content = self._unpack(signed[3].bytes)
+        packed = signed[3].bytes
+        content = self._unpack(packed)
         if not isinstance(request["msg_id"], str) or not isinstance(content, dict):
             return None
-        return Message(kind, request, content, _time_of(header.get("date")))
+        return Message(kind, request, content, _time_of(header.get("date")), packed)
 
 
 def _time_of(text: Any) -> float | None:

@@ -5,46 +5,61 @@ from __future__ import annotations
 import asyncio
 import inspect
 import time
-from typing import Any, Callable
+from typing import Any, Protocol
 
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from ..probe.options import MAX_CLIENTS
 from ..probe.record.protocol import Json
-from ..probe.record.types import GuardJson
+from ..probe.record.types import DeathJson, GuardJson
+from .deaths.idle_deaths import Held
+from .deaths.last_words import LastWords
 from .iopub import Listener
 from .runs.finished_runs import FinishedRuns
 from .runs.joiner import Joiner
+from .runs.watched_run import WatchedRun
 from .sampling.cards import Cards
-from .sampling.death import describe_death
+from .sampling.death import describe_death, kill_count
+from .sampling.kernel_reader import Sample
 from .sampling.locate import Launch
 from .sampling.sampler import KernelSampler, Receiver
 from .sampling.server_use import ServerUse
 from .slate_file import SlateFile
-from .validation import Registration
+from .validation import Registration, read_end_reading
 
 # How long the server takes, by default, to notice a death.
 RESTARTER_SECONDS = 3.0
+# The system may end the server just after its kernel, and the last words are then still needed.
+LINGER_SECONDS = 5.0
+# How long a large process may seem alive after the system has counted its kill.
+DYING_SECONDS = 3.0
+
+
+class Household(Protocol):
+    """What the server's kernels share."""
+
+    cards: Cards
+    server_use: ServerUse
+    last_words: LastWords
+
+    def forget(self, kernel_id: str) -> None: ...
+
+    def recount_kills(self) -> None: ...
+
+    def note_idle_death(self, kernel_id: str, death: DeathJson, held: Held) -> None: ...
 
 
 class KernelWatch:
-    def __init__(
-        self,
-        server: Any,
-        kernel_id: str,
-        cards: Cards,
-        server_use: ServerUse,
-        on_gone: Callable[[], None],
-    ) -> None:
+    def __init__(self, server: Any, kernel_id: str, household: Household) -> None:
         self.log = FinishedRuns()
         self.clients: dict[str, Registration] = {}
         self._server = server
         self._id = kernel_id
         self._manager = server.kernel_manager.get_kernel(kernel_id)
         self.slate = SlateFile(getattr(self._manager, "connection_file", None))
-        self._cards = cards
-        self._server_use = server_use
-        self._callbacks = {"restart": self._on_death, "dead": on_gone}
+        self._household = household
+        self._callbacks = {"restart": self._on_death, "dead": lambda: household.forget(kernel_id)}
+        self._running: list[WatchedRun] = []
         # A gateway's kernel has no socket or process here.
         self._is_reachable = not server.gateway_config.gateway_enabled and hasattr(
             self._manager, "connect_iopub"
@@ -92,10 +107,11 @@ class KernelWatch:
         address = port if manager.transport == "tcp" else f"{manager.ip}-{port}"
         self.slate.create()
         launch = Launch(self._process.pid, str(self._process.args[0]), address, self.slate)
-        return KernelSampler(launch, receiver, self._cards, self._server_use)
+        return KernelSampler(launch, receiver, self._household.cards, self._household.server_use)
 
     def close(self) -> None:
         self._joiner.close()
+        self.note_running([])
         listener, self._listener = self._listener, None
         if listener:
             listener.close()
@@ -114,6 +130,47 @@ class KernelWatch:
             "cursor": self.log.cursor,
             "runs": [message for _, message in runs],
         }
+
+    def past(self, notebook: str) -> Json:
+        last = self._joiner.probe_run
+        return {
+            "probe": last and {"kernel": last["kernel"], "run": last["run"]},
+            "records": self.log.records.of_notebook(notebook),
+        }
+
+    def note_sample(self, run: WatchedRun, sample: Sample) -> None:
+        if self.is_stopping:  # it may yet be killed, with the server, for taking too long
+            self._household.last_words.withdraw(run)
+        else:
+            self._household.last_words.note(run, sample)
+
+    def note_running(self, runs: list[WatchedRun]) -> None:
+        ended, self._running = [run for run in self._running if run not in runs], runs
+        for run in ended:
+            self._household.last_words.withdraw(run)
+            if run.was_sampled:
+                self._household.recount_kills()
+
+    def recount_kills(self) -> None:
+        sampler, process = self._joiner.sampler, self._process
+        kills = sampler.kills if sampler else None
+        if kills is None or process is None or self._running:  # each sample counts them
+            return
+        count = kill_count(kills.groups)
+
+        def rule_out_if_alive() -> None:
+            if process.poll() is None:
+                kills.rule_out(count)
+
+        asyncio.get_running_loop().call_later(DYING_SECONDS, rule_out_if_alive)
+
+    def held_at_work(self) -> Held | None:
+        """If a cell is running, or has ended since a death can have gone unnoticed."""
+        if self._running:
+            return Held(self._running[0].notebook, read_end_reading(self._running[0].message()))
+        end = self._joiner.last_end
+        is_recent = end and time.monotonic() - end.at < RESTARTER_SECONDS
+        return Held(end.notebook, read_end_reading(end.message)) if end and is_recent else None
 
     def register(self, client: Registration) -> None:
         self.clients.pop(client.session, None)
@@ -159,6 +216,16 @@ class KernelWatch:
             sampler.kills if sampler else None,
             wrapped=sampler is not None and sampler.is_wrapped,
         )
+        end = self._joiner.last_end
+        # With no run behind it a kernel loses nothing, and `exit()` was asked for.
+        if end and not self._joiner.is_in_cell and death["exit_code"] != 0:
+            held = Held(end.notebook, read_end_reading(end.message))
+            self._household.note_idle_death(self._id, death, held)
+        dying, self._running = self._running, []
+        for run in dying:
+            withdraw = self._household.last_words.withdraw
+            asyncio.get_running_loop().call_later(LINGER_SECONDS, withdraw, run)
+        self._household.recount_kills()
         self._joiner.note_death(death, time.monotonic() - RESTARTER_SECONDS)
         self.close()
 

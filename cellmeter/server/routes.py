@@ -68,6 +68,16 @@ class RunsHandler(KernelHandler):
         self.finish(json.dumps({"protocol": PROTOCOL, **watch.report(int(after))}))
 
 
+class PastHandler(KernelHandler):
+    @web.authenticated
+    @authorized
+    async def get(self, kernel_id: str) -> None:
+        watch = self.watch_of(kernel_id)
+        past = await self._watcher.past(watch, self.get_query_argument("notebook", ""))
+        self.set_header("Cache-Control", "no-store")
+        self.finish(json.dumps({"protocol": PROTOCOL, **past}))
+
+
 class ClientsHandler(KernelHandler):
     @web.authenticated
     @authorized
@@ -80,12 +90,21 @@ class DismissedHandler(KernelHandler):
     @web.authenticated
     @authorized
     def post(self, kernel_id: str) -> None:
-        self.watch_of(kernel_id).log.dismiss(self.body(read_dismissed))
+        watch = self.watch_of(kernel_id)
+        runs, idle_death = self.body(read_dismissed)
+        watch.log.dismiss(runs)
+        if idle_death:
+            self._watcher.idle_deaths.dismiss(idle_death)
         self.finish(json.dumps({"protocol": PROTOCOL}))
 
 
 def routes(base_url: str, watcher: Watcher) -> list[tuple[str, Any, dict[str, Any]]]:
-    handlers = {"runs": RunsHandler, "clients": ClientsHandler, "dismissed": DismissedHandler}
+    handlers = {
+        "runs": RunsHandler,
+        "past": PastHandler,
+        "clients": ClientsHandler,
+        "dismissed": DismissedHandler,
+    }
     return [
         (url_path_join(base_url, "cellmeter/kernels/([^/]+)", name), handler, {"watcher": watcher})
         for name, handler in handlers.items()

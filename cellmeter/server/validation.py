@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any, NamedTuple
 
@@ -99,9 +100,37 @@ def read_registration(body: Any) -> Registration:
     )
 
 
-def read_dismissed(body: Any) -> list[tuple[str, int]]:
-    runs = Fields(body, "The body").parts("runs", MAX_DISMISSED)
-    return [(run.text("kernel", required=True), run.whole("run", required=True)) for run in runs]
+def read_dismissed(body: Any) -> tuple[list[tuple[str, int]], str | None]:
+    """The names of runs, and perhaps the id of an idle kernel's death."""
+    dismissed = Fields(body, "The body")
+    runs = dismissed.parts("runs", MAX_DISMISSED)
+    names = [(run.text("kernel", required=True), run.whole("run", required=True)) for run in runs]
+    return names, dismissed.text("idle_death")
+
+
+def read_last_words(words: Any) -> Json:
+    """A finished run's message. Of its record, the page checks what the server does not use."""
+    message = Fields(words, "The words")
+    record = message.part("record")
+    _identity(record)
+    json.dumps(record.values, allow_nan=False)
+    return {
+        "type": "record",
+        "request": message.text("request", required=True),
+        "running": False,
+        "by_probe": message.flag("by_probe"),
+        "dismissed": False,
+        "record": record.values,
+    }
+
+
+def read_end_reading(message: Any) -> int | None:
+    """What the kernel held at the last reading in a run's message."""
+    try:
+        size: int | None = Fields(message, "The message").part("record").part("cpu").whole("end")
+    except InvalidError:
+        return None
+    return size
 
 
 def read_start_message(data: Any) -> StartMessage:

@@ -11,6 +11,7 @@ import { IdleCheck } from './idle-check';
 import { hasEnded } from './probe-link';
 import { LivePoll } from './live-poll';
 import { partOf } from './messages';
+import type { IIdleDeath } from './past';
 import { ProbeClient } from './probe-client';
 import { type IOpenRun, type RunChange, RunLog, secondsOf } from './run-log';
 import { Stopwatch, unreadRecord } from './stopwatch';
@@ -83,6 +84,11 @@ export class KernelMeter implements IDisposable {
     return this._watcher.reason;
   }
 
+  /** A death between cells that the server has yet to hear was seen. */
+  get idleDeath(): IIdleDeath | null {
+    return this._idleDeath;
+  }
+
   get isDisposed(): boolean {
     return this._poll.isDisposed;
   }
@@ -128,13 +134,14 @@ export class KernelMeter implements IDisposable {
         runs: probes.map(({ run }) => run)
       });
     }
-    const watchers = records.filter(
-      ({ status }) => status === 'died' || !this.hasProbe
-    );
-    if (watchers.length) {
-      const runs = watchers.map(({ kernel, run }) => ({ kernel, run }));
+    if (records.length) {
+      const runs = records.map(({ kernel, run }) => ({ kernel, run }));
       void this._watcher.post('dismissed', { runs });
     }
+  }
+
+  dismissIdleDeath({ id }: IIdleDeath): void {
+    void this._watcher.post('dismissed', { runs: [], idle_death: id });
   }
 
   private get _isEnabled(): boolean {
@@ -160,10 +167,31 @@ export class KernelMeter implements IDisposable {
       this._watcher.forget();
       this._register();
       void this._askWatcher();
+      void this._recall();
     } else if (this._kernel.connectionStatus === 'disconnected') {
       // It has given up. A later connection catches up on these.
       this._log.close(this._log.open.keys());
     }
+  }
+
+  /** The probe has a history too, but not while it is busy, nor after a death. */
+  private async _recall(): Promise<void> {
+    const past = await this._watcher.fetchPast(this._notebook);
+    if (!past || this.isDisposed) {
+      return;
+    }
+    if (past.probe) {
+      this.probe?.presume(past.probe.kernel, past.probe.run);
+    }
+    this._log.recall(past.records);
+    if (past.idleDeath && this._diedUnheard) {
+      this.dismissIdleDeath(past.idleDeath); // a cell's strip tells of it
+    } else if (past.idleDeath) {
+      this._idleDeath = past.idleDeath;
+      this._stateChanged.emit();
+    }
+    this._diedUnheard = false;
+    await this._askWatcher();
   }
 
   /** Resolves to whether it answered. */
@@ -212,7 +240,8 @@ export class KernelMeter implements IDisposable {
   private _onStatus(_: unknown, status: Kernel.Status): void {
     if (status === 'autorestarting') {
       // The watcher's account of the death follows, once the connection is back.
-      const reason = this._startUnheard() ? UNHEARD : undefined;
+      this._diedUnheard = this._startUnheard();
+      const reason = this._diedUnheard ? UNHEARD : undefined;
       this._log.open.forEach((run, request) =>
         this._recordUnread(request, run, reason)
       );
@@ -347,6 +376,8 @@ export class KernelMeter implements IDisposable {
 
   /** The requests that the kernel is working on, of any kind and any client. */
   private _busyWith = new Set<string>();
+  private _diedUnheard = false;
+  private _idleDeath: IIdleDeath | null = null;
   private _kernel: Kernel.IKernelConnection;
   private _log: RunLog;
   private _notebook: string;

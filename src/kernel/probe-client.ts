@@ -145,6 +145,7 @@ export class ProbeClient implements IDisposable {
     if (reply === null) {
       return;
     }
+    this._hasAnswered = true;
     this._failure = stringOrNull(reply.error);
     if (this._failure === null) {
       this._codeOptions = pickOptions(reply.code_options);
@@ -229,6 +230,14 @@ export class ProbeClient implements IDisposable {
     }
   }
 
+  /** The server's word stands in for the probe's, which may wait behind a cell. */
+  presume(id: string, lastRun: number): void {
+    if (!this._hasAnswered && (this.kernelId ?? id) === id) {
+      this.noteKernel(id);
+      this._setReclaimedRun(lastRun); // no strip offers what may be gone already
+    }
+  }
+
   private _onRecords(messages: IRecordMessage[]): void {
     // Any notebook's failure replaces the kernel's one traceback.
     const failed = messages
@@ -243,6 +252,7 @@ export class ProbeClient implements IDisposable {
   private _activity = 0;
   private _codeOptions: Partial<IMeterOptions> = {};
   private _failure: string | null = null;
+  private _hasAnswered = false;
   private _isCatchingUp = false;
   private _lastHeard: Pick<IRecord, 'kernel' | 'run'> | null = null;
   private _kernel: Kernel.IKernelConnection;

@@ -127,6 +127,13 @@ export class RunLog {
     }
   }
 
+  /** Enter those of the server's copies that nobody has told of yet. */
+  recall(messages: IRecordMessage[]): void {
+    this.record(
+      messages.filter(({ request }) => !this._finished.has(request ?? ''))
+    );
+  }
+
   watch(runs: IWatchedRun[]): void {
     const whole: IRecordMessage[] = [];
     const amended: RecordedRun[] = [];
@@ -231,6 +238,7 @@ export class RunLog {
       remember(this._finished, request, { ...run });
     } else if (isSameRun(known.record, run.record)) {
       run.record = known.record; // the probe's history lacks what the watcher added
+      run.dismissed ||= known.dismissed; // the server hears of that first
     }
     return run;
   }

@@ -9,6 +9,7 @@ import {
 } from '../core/json';
 import type { IReason } from '../core/record';
 import { type IRecordMessage, readMessage, readReason } from './messages';
+import { type IPast, readPast } from './past';
 
 export interface IWatchedRun extends IRecordMessage {
   isRunning: boolean;
@@ -64,6 +65,13 @@ export class WatcherClient {
     });
   }
 
+  /** It also has the server add a dead server's last words to the runs. Never rejects. */
+  async fetchPast(notebook: string): Promise<IPast | null> {
+    const query = URLExt.objectToQueryString({ notebook });
+    const reply = await this._request(`past${query}`, {});
+    return isObject(reply) ? readPast(reply) : null;
+  }
+
   /** Never rejects. */
   async post(route: 'clients' | 'dismissed', body: JsonObject): Promise<void> {
     await this._request(route, { method: 'POST', body: JSON.stringify(body) });
@@ -80,9 +88,11 @@ export class WatcherClient {
         init,
         this._settings
       );
-      if (!init.method && response.status === 404) {
+      // A server of an earlier version lacks other routes, and is a watcher all the same.
+      const isForRuns = route.startsWith('runs');
+      if (isForRuns && response.status === 404) {
         this._reason = { code: 'no-watcher', detail: '' };
-      } else if (!init.method && response.status === 403 && !this._reason) {
+      } else if (isForRuns && response.status === 403 && !this._reason) {
         this._reason = { code: 'watcher-refused', detail: '' }; // until the user logs in again
       }
       return response.status === 200 ? await response.json() : null;

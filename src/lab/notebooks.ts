@@ -11,6 +11,7 @@ import { type ISignal, Signal } from '@lumino/signaling';
 
 import type { ICellMeter } from '../tokens';
 import { kernelProblem } from './controls/menu';
+import { showIdleDeaths } from './idle-death-banner';
 import { NotebookMeter } from './model/notebook-meter';
 import { announceSeed } from './controls/seed';
 import { StripTracker } from './strip/tracker';
@@ -81,6 +82,7 @@ export class Notebooks implements ICellMeter {
       const meter = this.meterOf(panel);
       strips = new StripTracker({ meter, panel, trans: this._options.trans });
       this._strips.set(panel, strips);
+      showIdleDeaths(panel, meter, this._options.trans);
       panel.disposed.connect(() => this._strips.delete(panel));
     }
     return strips;

@@ -47,6 +47,10 @@ function serverPid(): number {
   return JSON.parse(fs.readFileSync(path.join(runtime, name), 'utf8')).pid;
 }
 
+function lastWords(): string[] {
+  return fs.readdirSync(home.folder('data/cellmeter'));
+}
+
 test('the page recovers from a restart of the server', async ({ newPage }) => {
   const lab = await loadLab(await newPage());
   const gate = new Gate();
@@ -69,6 +73,7 @@ test('the page recovers from a restart of the server', async ({ newPage }) => {
   for (const signal of ['SIGTERM', 'SIGKILL']) {
     await test.step(`after ${signal}`, async () => {
       await runUntilLive();
+      await expect.poll(lastWords).toHaveLength(1);
       const gone = lab.page.waitForEvent('requestfailed');
       process.kill(serverPid(), signal);
       await gone;
@@ -94,6 +99,12 @@ test('the page recovers from a restart of the server', async ({ newPage }) => {
       await notebook.panel.evaluate(async ({ sessionContext }) => {
         await sessionContext.changeKernel({ name: 'python3' });
       });
+      if (signal === 'SIGTERM') {
+        await notebook.settle();
+        await notebook.strip(1).expectAbsent();
+      } else {
+        await expect(notebook.strip(1).tags).toContainText(['Kernel died']);
+      }
     });
   }
 

@@ -50,7 +50,9 @@ test('the advice is inserted, undone, and followed', async ({ lab }) => {
   await expect(overview.steps).toHaveCount(0);
 });
 
-test('the advice outlives the kernel', async ({ lab }) => {
+test('the strips and the advice outlive the kernel and the page', async ({
+  lab
+}) => {
   const dies = `import os, time\nmodel = ${array(100)}\ntime.sleep(1)\nos.kill(os.getpid(), 9)`;
   const notebook = await lab.open([...CELLS.slice(0, 2), dies], {
     ownKernel: true
@@ -58,6 +60,10 @@ test('the advice outlives the kernel', async ({ lab }) => {
   await notebook.run(0, 1);
   await notebook.start(2);
   await lab.acceptDialog();
+  await notebook.save();
+  await lab.reload(notebook);
+  await expect(notebook.strip(0).tags).toHaveText(['earlier run']);
+  await expect(notebook.strips).toHaveCount(3);
   const overview = await Overview.open(lab);
   await expect(overview.advice).toContainText('where the kernel died');
   await overview.button('Insert').click();

@@ -60,6 +60,34 @@ test('a death is there for a user whose notebook was closed', async ({
   await expect(notebook.strip(0).node).toContainText('exited with code 3');
 });
 
+test('a notebook says that its idle kernel was killed, until that is dismissed', async ({
+  lab
+}) => {
+  const first = await lab.open([keep(200)], { ownKernel: true });
+  const banner = lab.page.locator('.jp-CellMeterBanner');
+  const text =
+    /^On .*\d:\d\d.*, the kernel was ended by SIGKILL while it was idle\. It held [23]\d\d MB/;
+  await first.run(0);
+  await first.save();
+  process.kill(Number(await first.ask('__import__("os").getpid()')), 'SIGKILL');
+  await lab.acceptDialog();
+  await expect(banner).toHaveText([text]);
+  await expect(banner).toBeInViewport({ ratio: 1 });
+  await first.close();
+
+  const second = await lab.openFile(first.path, null);
+  await expect(banner).toHaveText([text]);
+  const dismissed = lab.page.waitForResponse(/\/dismissed/);
+  await banner.getByRole('button', { name: 'Dismiss' }).click();
+  await expect(banner).toHaveCount(0);
+  await dismissed;
+  await second.close();
+
+  const third = await lab.openFile(first.path, null);
+  await expect(third.strip(0).tags).toHaveText(['earlier run']);
+  await expect(banner).toHaveCount(0);
+});
+
 test('a restart by the user is not a death', async ({ lab }) => {
   const notebook = await lab.open([new Gate().wait], { ownKernel: true });
   await notebook.start(0);

@@ -172,13 +172,9 @@ for (const saveToNotebook of [false, true]) {
         await notebook.settle();
       } else if (action === 'reload') {
         await notebook.settle();
-        const file = await notebook.save();
+        await notebook.save();
         await lab.reload(notebook);
-        model.reload(
-          file.cells
-            .filter(cell => cell.metadata.cellmeter)
-            .map(cell => cell.id as string)
-        );
+        model.reload();
         await notebook.settle();
       } else if (action !== 'type') {
         await edit(lab, notebook, action, at);

@@ -1,5 +1,6 @@
 // A reload takes seconds, so each of these tests covers several cells.
 import { expect, Gate, keep, test } from '../harness';
+import { Overview } from '../harness/overview';
 
 test('a reload brings back every strip but those that were cleared', async ({
   lab
@@ -23,18 +24,27 @@ test('a reload brings back every strip but those that were cleared', async ({
   expect(await notebook.isDirty()).toBe(false);
 });
 
-test('a run that outlasts a reload gets its figures', async ({ lab }) => {
+test('a reload during a long cell shows the finished ones at once', async ({
+  lab
+}) => {
   const gate = new Gate();
-  const notebook = await lab.open([keep(8), `${gate.wait}\n${keep(16)}`]);
-  await notebook.run(0);
+  const long = `${gate.wait}\n${keep(16)}`;
+  const notebook = await lab.open([keep(8), long, keep(8)]);
+  await notebook.run(0, 2, 2);
   await notebook.start(1);
   await notebook.strip(1).expectState('running');
+  await notebook.command('notebook:clear-cell-output', 2);
   await notebook.save();
 
   await lab.reload(notebook);
+  await notebook.strip(0).expectConsumed(8);
+  await expect(notebook.strip(0).tags).toHaveCount(0);
+  await expect((await Overview.open(lab)).rows).toHaveCount(1);
+  await notebook.strip(1).expectState('running');
   gate.open();
   await notebook.strip(1).expectConsumed(16);
-  await notebook.strip(0).expectConsumed(8);
+  await notebook.settle();
+  await notebook.strip(2).expectAbsent();
 });
 
 test('strips find their cells again in an nbformat 4.4 notebook', async ({

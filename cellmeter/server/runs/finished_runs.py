@@ -7,6 +7,7 @@ from typing import Any
 
 from ...probe.record.protocol import Json
 from ..validation import Registration
+from .probe_records import ProbeRecords
 from .watched_run import Cell, WatchedRun
 
 MAX_KEPT = 256
@@ -14,13 +15,13 @@ MAX_KNOWN = 4096
 
 
 class FinishedRun:
-    def __init__(self, run: WatchedRun, cursor: int) -> None:
-        self.order = run.order
-        self.cell = run.cell
-        self.session = run.request.session
-        self.message = run.message()
+    def __init__(self, message: Json, cell: Cell, order: int, session: str | None) -> None:
+        self.order = order
+        self.cell = cell
+        self.session = session
+        self.message = message
         self.is_death = self.message["record"]["status"] == "died"
-        self.cursor = cursor
+        self.cursor = 0
 
 
 class FinishedRuns:
@@ -28,6 +29,7 @@ class FinishedRuns:
 
     def __init__(self) -> None:
         self.cursor = 0
+        self.records = ProbeRecords()
         self._entries: list[FinishedRun] = []
         # Also the runs that were too short to keep: clearing one clears its cell's earlier runs.
         self._known: dict[tuple[str, int], tuple[Cell, int]] = {}
@@ -41,8 +43,18 @@ class FinishedRuns:
                 self._change(entry, dismissed=True)
 
     def add(self, run: WatchedRun) -> None:
-        self.cursor += 1
-        self._entries.append(FinishedRun(run, self.cursor))
+        self._append(FinishedRun(run.message(), run.cell, run.order, run.request.session))
+
+    def add_inherited(self, message: Json, notebook: str) -> None:
+        """A run of an earlier server, which so comes before all others."""
+        record = message["record"]
+        cell = Cell(notebook, record.get("cell_id") or f"#{record['source_hash']}")
+        if all(cell != known for known, _ in self._known.values()):
+            self._append(FinishedRun({**message, "notebook": notebook}, cell, 1, None))
+
+    def _append(self, entry: FinishedRun) -> None:
+        self.cursor = entry.cursor = self.cursor + 1
+        self._entries.append(entry)
         if len(self._entries) > MAX_KEPT:
             # Nobody else knows of a death, so it is the last to go.
             self._entries.remove(
@@ -54,6 +66,7 @@ class FinishedRuns:
         latest: dict[Cell, int] = {}
         for cell, order in (self._known[name] for name in names if name in self._known):
             latest[cell] = max(order, latest.get(cell, 0))
+        self.records.dismiss(names, latest)
         for entry in self._entries:
             record = entry.message["record"]
             is_named = (record["kernel"], record["run"]) in names

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-from typing import Callable, Protocol
+import time
+from typing import Callable, NamedTuple, Protocol
 
 from ...probe.options import DEFAULTS
 from ...probe.record.protocol import COMM_ID, Json, RunIdentity, source_hash
@@ -24,6 +25,12 @@ GUARDED_SAMPLE_SECONDS = 0.05
 MAX_REQUESTS = 64
 
 
+class RunEnd(NamedTuple):
+    at: float
+    notebook: str | None
+    message: Json
+
+
 class Kernel(Protocol):
     """What outlasts the process."""
 
@@ -38,6 +45,10 @@ class Kernel(Protocol):
 
     def check_for_death(self) -> None: ...
 
+    def note_sample(self, run: WatchedRun, sample: Sample) -> None: ...
+
+    def note_running(self, runs: list[WatchedRun]) -> None: ...
+
 
 class Joiner:
     """Lives on the event loop."""
@@ -49,6 +60,10 @@ class Joiner:
         self.runs: dict[str, WatchedRun] = {}
         self.sampler = new_sampler(self)
         self.why_unsampled = None if self.sampler else reason("remote-kernel")
+        # Of the last run that has ended. The message is the kernel's word, and is not checked.
+        self.last_end: RunEnd | None = None
+        # The `kernel` and the `run` of the last run that this process's probe began.
+        self.probe_run: RunIdentity | None = None
         self._kernel = kernel
         self._numbers = itertools.count(1)
         self._requests: dict[str, Execution] = {}
@@ -62,7 +77,13 @@ class Joiner:
         self._rest: Rest | None = None
         self._rests_due = 0
 
+    @property
+    def is_in_cell(self) -> bool:
+        """Also in one that is not measured."""
+        return bool(self._running()) or any(each.source_hash for each in self._requests.values())
+
     def close(self) -> None:
+        self.probe_run = None
         self.runs.clear()
         self._requests.clear()
         if self.sampler:
@@ -190,6 +211,8 @@ class Joiner:
         run = self.runs.get(message.parent["msg_id"])
         if run and run.by_probe:
             if data.get("type") == "record" and request:
+                self._kernel.log.records.add(run, message.packed)
+                self.last_end = RunEnd(time.monotonic(), run.notebook, data)
                 self._end(request, message.sent)
         elif data.get("type") == "start":
             self._on_start(self._request_of(message), data)
@@ -208,6 +231,7 @@ class Joiner:
             self.sampler.set_apart(start.apart)
         run = WatchedRun(request, start.notebook, start.identity, start.options)
         run.begin_as_announced(start)
+        self.probe_run = start.identity
         self._begin(run)
 
     def _begin(self, run: WatchedRun) -> None:
@@ -241,6 +265,8 @@ class Joiner:
         del self.runs[run.request.id]
         run.finish(last)
         self._last_was_by_probe = run.by_probe
+        if not run.by_probe:
+            self.last_end = RunEnd(time.monotonic(), run.notebook, run.message())
         if run.was_sampled or not run.by_probe:
             self._kernel.log.add(run)
 
@@ -251,9 +277,10 @@ class Joiner:
 
     def _set_pace(self) -> None:
         if self.sampler:
+            running = self._running()
+            self._kernel.note_running(running)
             intervals = [
-                GUARDED_SAMPLE_SECONDS if run.guard.is_set else SAMPLE_SECONDS
-                for run in self._running()
+                GUARDED_SAMPLE_SECONDS if run.guard.is_set else SAMPLE_SECONDS for run in running
             ]
             self.sampler.sample_every(min(intervals, default=None))
 
@@ -298,6 +325,7 @@ class Joiner:
                 if run.guarded:
                     self.note_interrupt()
                     self._kernel.interrupt(run.guarded)
+            self._kernel.note_sample(run, sample)
 
     def on_cards(self, at: float, cards: dict[str, CardUse]) -> None:
         for run in self._running():

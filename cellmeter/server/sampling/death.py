@@ -30,6 +30,10 @@ class KillCounter:
             recent = [note for note in self._notes if now - note[0] < NOTES_KEPT]
             self._notes = [*recent, (now, kill_count(self.groups))]
 
+    def rule_out(self, count: int | None) -> None:
+        """The kernel has outlived this count by long enough to be none of its victims."""
+        self._notes = [(time.monotonic(), count)]
+
     def has_risen(self) -> bool:
         before, now = self._notes[0][1], kill_count(self.groups)
         return before is not None and now is not None and now > before

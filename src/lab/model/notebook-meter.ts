@@ -9,6 +9,7 @@ import type { IProbeSources } from '../../kernel/delivery';
 import type { RecordedRun, RunChange } from '../../kernel/run-log';
 import { CellRuns, type ILastRun } from './cell-runs';
 import { CodeCells, isCodeCell } from './code-cells';
+import { IdleDeathNews } from './idle-death';
 import { NotebookOptions } from './notebook-options';
 import type { Preferences } from './preferences';
 import { RunHistory } from './run-history';
@@ -44,6 +45,7 @@ export class NotebookMeter implements IDisposable {
       session: context.sessionContext,
       sources
     });
+    this.idleDeath = new IdleDeathNews(this.session);
     this._shared = context.model.collaborative
       ? new SharedCells(this, (cellId, run) => this._place(cellId, run, false))
       : null;
@@ -60,6 +62,7 @@ export class NotebookMeter implements IDisposable {
   readonly cells: CodeCells;
   readonly context: NotebookMeter.IOptions['context'];
   readonly history = new RunHistory();
+  readonly idleDeath: IdleDeathNews;
   readonly lines: WrittenLines;
   readonly options: NotebookOptions;
   readonly preferences: Preferences;
@@ -100,6 +103,7 @@ export class NotebookMeter implements IDisposable {
     this.session.dispose();
     this.options.dispose();
     Signal.clearData(this.cells);
+    Signal.clearData(this.idleDeath);
     Signal.clearData(this.lines);
     // JupyterLab keeps a closed notebook in memory, and this meter with it.
     this.history.dispose();
@@ -168,7 +172,9 @@ export class NotebookMeter implements IDisposable {
       if (
         change.type === 'recorded' &&
         last &&
-        this.session.meter?.isCurrent(last)
+        this.session.meter?.isCurrent(last) &&
+        // A page that catches up may have heard of a later run already.
+        !(this.latest?.kernel === last.kernel && this.latest.run > last.run)
       ) {
         this.latest = last;
       }

@@ -64,7 +64,12 @@ class Watch:
         self.order = order
         self.sampler = ManualSampler()
         self.kernel = SimpleNamespace(
-            log=FinishedRuns(), clients={}, is_python=is_python, is_stopping=False
+            log=FinishedRuns(),
+            clients={},
+            is_python=is_python,
+            is_stopping=False,
+            note_running=lambda _: None,
+            note_sample=lambda *_: None,
         )
         self.joiner = Joiner(self.kernel, lambda _: self.sampler)
         for name in order:

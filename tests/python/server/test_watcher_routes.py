@@ -14,6 +14,7 @@ from cellmeter.server.validation import MAX_DISMISSED
 
 ROUTES = [
     ("GET", "runs", None, "read"),
+    ("GET", "past", None, "read"),
     ("POST", "clients", {"client": "someone", "notebook": "book", "options": {}}, "write"),
     ("POST", "dismissed", {"runs": []}, "write"),
 ]
@@ -50,6 +51,7 @@ def test_the_server_finds_no_route_without_authentication(server):
         ("clients", {"client": "a", "options": ["enabled"]}),
         ("dismissed", {}),
         ("dismissed", {"runs": ["a"]}),
+        ("dismissed", {"runs": [], "idle_death": 1}),
         ("dismissed", {"runs": [{"kernel": "a", "run": True}]}),
     ],
     ids=lambda value: str(value)[:30],

@@ -87,12 +87,10 @@ export class StripModel {
     this._runs.forEach(run => (run.isOfEndedKernel = true));
   }
 
-  /** What the page alone knew is lost. Only saved records outlast their kernel. */
-  reload(savedIds: string[]): void {
+  /** What the page alone knew is lost. */
+  reload(): void {
     for (const run of this._runs) {
-      if (run.isOfEndedKernel && !savedIds.includes(run.cellId)) {
-        run.strip = 'gone';
-      } else if (run.strip === 'due' && this._markdown.has(run.cellId)) {
+      if (run.strip === 'due' && this._markdown.has(run.cellId)) {
         run.strip = 'either';
       }
     }

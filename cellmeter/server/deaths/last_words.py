@@ -1,0 +1,103 @@
+"""Writes down what a running cell would say if the server were killed along with its kernel."""
+
+from __future__ import annotations
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from ...probe.record.protocol import Json
+from ...probe.record.types import DeathJson
+from ..runs.watched_run import WatchedRun
+from ..sampling.kernel_reader import Sample
+from ..validation import read_last_words
+from .notebook_files import notebook_files
+from .words_files import WordsFile, remove_old_words, take_words
+
+WITH_SERVER: DeathJson = {
+    "signal": None,
+    "exit_code": None,
+    "out_of_memory": False,
+    "with_server": True,
+}
+# A shorter run writes nothing, and a longer one is looked at this often.
+LOOK_SECONDS = 1.0
+# Unless it fills this much more of the limit, since then it may not have a second left.
+URGENT_SHARE = 0.05
+# Words that have not changed are written again for their clock.
+REFRESH_SECONDS = 30.0
+
+
+class Draft:
+    """What has been written of one run."""
+
+    def __init__(self, run: WatchedRun, share: float) -> None:
+        self.looked_at = self.written_at = run.began
+        self.fullest = share
+        self.gist: object = None
+        self.file: WordsFile | None = None
+        self.writing: asyncio.Future[None] | None = None
+
+
+class LastWords:
+    """One for the server. The disk may be slow, so a thread of its own uses it, in order."""
+
+    def __init__(self, server: Any) -> None:
+        self._server = server
+        # Not the runtime folder, which containers often keep where it ends with them.
+        self._folder = Path(server.data_dir, "cellmeter")
+        self._disk = ThreadPoolExecutor(1, "cellmeter-last-words")
+        self._drafts: dict[WatchedRun, Draft] = {}
+        self._disk.submit(remove_old_words, self._folder)
+
+    def note(self, run: WatchedRun, sample: Sample) -> None:
+        share = sample.pressure.share if sample.pressure else 0.0
+        draft = self._drafts.get(run) or self._drafts.setdefault(run, Draft(run, share))
+        is_urgent = share >= draft.fullest + URGENT_SHARE
+        is_due = is_urgent or sample.at >= draft.looked_at + LOOK_SECONDS
+        if not is_due or (draft.writing and not draft.writing.done()):
+            return
+        message = run.message()
+        record = message["record"]
+        gist = (round(share, 2), record.get("place"), record.get("guard"))
+        draft.looked_at = sample.at
+        if gist != draft.gist or sample.at >= draft.written_at + REFRESH_SECONDS:
+            draft.gist, draft.written_at = gist, sample.at
+            draft.fullest = max(draft.fullest, share)
+            draft.writing = asyncio.ensure_future(self._write(run, draft, message))
+
+    async def _write(self, run: WatchedRun, draft: Draft, message: Json) -> None:
+        if draft.file is None:
+            notebook = (await notebook_files(self._server)).get(run.notebook or "")
+            if notebook is None or run not in self._drafts:
+                return
+            draft.file = WordsFile(self._folder, notebook.path)
+        if run in self._drafts:
+            await asyncio.wrap_future(self._disk.submit(draft.file.write, message))
+
+    def withdraw(self, run: WatchedRun) -> None:
+        draft = self._drafts.pop(run, None)
+        if draft and draft.file:
+            self._disk.submit(draft.file.remove)
+
+    def withdraw_all(self) -> None:
+        """As the server exits, when its threads have ended."""
+        for draft in self._drafts.values():
+            if draft.file:
+                draft.file.remove()
+
+    async def take(self, notebook_path: str) -> list[Json]:
+        """The runs of that notebook which died with their server, oldest first."""
+        taken = await asyncio.wrap_future(
+            self._disk.submit(take_words, self._folder, notebook_path)
+        )
+        messages = []
+        for words in taken:
+            try:
+                message = read_last_words(words)
+            except ValueError:
+                continue
+            message["record"].update(status="died", death=WITH_SERVER)
+            messages.append(message)
+        return sorted(messages, key=lambda message: message["record"]["started"])
