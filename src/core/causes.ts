@@ -1,6 +1,6 @@
 // What memory did to a run, in sentences for the page and for the command.
 import { megabytes } from './format';
-import { ENGLISH } from './reasons';
+import { ENGLISH, type ITranslate } from './reasons';
 import type { IRecord } from './record';
 
 /** From this share of a limit on, the kernel's own peak no longer explains a full one. */
@@ -8,13 +8,25 @@ const CROWDED = 0.1;
 const WORTH_NAMING = 0.01;
 
 /** Null unless the guard interrupted the run. */
-export function guardText(
-  { guard, pressure, status }: IRecord,
-  trans = ENGLISH
-): string | null {
+export function guardText(record: IRecord, trans = ENGLISH): string | null {
+  const { guard, status } = record;
   if (!guard) {
     return null;
   }
+  const text = interruptText(guard, record, trans);
+  // A death has its own sentence on that.
+  const fill =
+    guard.option === 'guardPercent' &&
+    status !== 'died' &&
+    fillText(record, trans);
+  return fill ? `${text} ${fill}` : text;
+}
+
+function interruptText(
+  guard: NonNullable<IRecord['guard']>,
+  { pressure, status }: IRecord,
+  trans: ITranslate
+): string {
   const used =
     guard.option === 'guardPercent' && pressure
       ? trans.__(
@@ -83,6 +95,14 @@ export function fillText(
     'Last seen in the limit: %1.',
     named.map(([, text]) => text).join(', ')
   );
+}
+
+/** What shared memory and tmpfs files took of a cgroup's limit, if that is much. A machine's are everyone's. */
+export function muchShared({ pressure }: IRecord): number {
+  const shared = pressure?.shared ?? 0;
+  return pressure?.source === 'cgroup' && shared >= pressure.limit * CROWDED
+    ? shared
+    : 0;
 }
 
 /** For a kernel that was killed for lack of memory, under a limit that it did not fill alone. */

@@ -193,7 +193,7 @@ class CpuTracker:
             self._children_moved = True
         pressure = self._meter.pressure.read(now.unreclaimable)
         if pressure:
-            self._fullest, self.pressure = note_pressure(self._fullest, pressure)
+            self._fullest, self.pressure = note_pressure(self._fullest, pressure, now.private)
         # The only reading of a quick cell without children is its last, which this spares.
         if self._kills or now.children or self._read_at > self._walked_at + ALONE_SECONDS:
             self._note_kills(now)

@@ -25,22 +25,30 @@ class Pressure(NamedTuple):
     source: str
     # The part of `used` that is shared memory or files in a tmpfs, if the system says.
     shared: int | None = None
+    # The part that is the kernel's and its descendants' alone, once `note_pressure` was told.
+    own: int = 0
 
     @property
     def share(self) -> float:
         return self.used / self.limit
 
 
-def note_pressure(fullest: Pressure | None, now: Pressure) -> tuple[Pressure, PressureJson]:
+def note_pressure(
+    fullest: Pressure | None, now: Pressure, own: int
+) -> tuple[Pressure, PressureJson]:
     """The fullest reading so far, and a record's `pressure`."""
     if fullest is None or now.share > fullest.share:
-        fullest = now
-    return fullest, {
+        fullest = Pressure(now.used, now.limit, now.source, now.shared, min(own, now.used))
+    pressure: PressureJson = {
         "used": fullest.used,
         "limit": fullest.limit,
         "source": fullest.source,
+        "own": fullest.own,
         "last_share": round(now.share, 4),
     }
+    if fullest.shared is not None:
+        pressure["shared"] = min(fullest.shared, fullest.used - fullest.own)
+    return fullest, pressure
 
 
 def _cgroup_use(group: Cgroup) -> tuple[int | None, int | None]:

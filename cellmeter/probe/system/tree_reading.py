@@ -51,6 +51,10 @@ class TreeReading(NamedTuple):
     def unreclaimable(self) -> int:
         return self.used - (self.mapped or 0) + self.apart
 
+    @property
+    def private(self) -> int:
+        return max(self.unreclaimable - self.shared, 0)
+
 
 class TreeTally(Protocol):
     def add_children(

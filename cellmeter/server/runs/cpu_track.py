@@ -30,6 +30,10 @@ class CpuTrack:
         """At the last reading."""
         return (self._figures["end"] or 0) - (self._figures.get("mapped") or 0)
 
+    @property
+    def had_children(self) -> bool:
+        return self._most_children > 0
+
     def begin_as_announced(self, cpu: CpuJson) -> None:
         self._figures.update(cpu)
         self._mark_is_ours = cpu["exact"]

@@ -118,20 +118,12 @@ class WatchedRun:
             self.gpus.add(seconds, sample.cards)
         self._child_kills.note(sample.at, sample.kills, sample.tree)
         if sample.pressure:
-            self._note_pressure(sample.pressure, sample.tree.unreclaimable - sample.tree.shared)
+            self._fullest, self._pressure = note_pressure(
+                self._fullest, sample.pressure, sample.tree.private
+            )
         if self.by_probe:
             # A slot that was caught in the middle of a write reads as empty.
             self._place = sample.places.get(self.identity["run"], self._place)
-
-    def _note_pressure(self, now: Pressure, own: int) -> None:
-        self._fullest, pressure = note_pressure(self._fullest, now)
-        if self._fullest is now:
-            pressure["own"] = min(max(own, 0), now.used)
-            if now.shared is not None:
-                pressure["shared"] = min(now.shared, now.used - pressure["own"])
-            self._pressure = pressure
-        elif self._pressure:
-            self._pressure = {**self._pressure, **pressure}
 
     def stop_clock(self, sent: float | None) -> None:
         self._seconds = time.monotonic() - self.began
@@ -152,12 +144,19 @@ class WatchedRun:
         self._place = (
             remains.places.get(self.identity["run"]) if remains and self.by_probe else None
         )
-        left, seen = remains.pressure if remains else None, self._fullest
-        was_seen = left and seen and (seen.limit, seen.source) == (left.limit, left.source)
-        # Where no sample is of the limit that was met, what is left in it tells who else filled it.
-        if death["out_of_memory"] and left and not was_seen:
-            self._fullest, own = None, self.cpu.unreclaimable
-            self._note_pressure(left._replace(used=min(left.used + own, left.limit)), own)
+        if remains and remains.pressure and death["out_of_memory"]:
+            self._note_what_is_left(remains.pressure)
+
+    def _note_what_is_left(self, left: Pressure) -> None:
+        """It tells who else filled the limit, where the samples came too early or not at all."""
+        seen = self._fullest
+        own = seen.own if seen else self.cpu.unreclaimable
+        if seen and (seen.limit, seen.source) != (left.limit, left.source):
+            seen = None
+        # Orphans would count twice.
+        if seen is None or not self.cpu.had_children:
+            full = left._replace(used=min(left.used + own, left.limit))
+            self._fullest, self._pressure = note_pressure(seen, full, own)
 
     def _status(self) -> Status:
         request = self.request

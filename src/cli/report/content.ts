@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 
 import type { IAdviceText } from '../../core/advice-text';
+import { muchShared } from '../../core/causes';
 import { duration, MB } from '../../core/format';
 import { REMARKABLE } from '../../core/gpu-split';
 import { unmappedPeak } from '../../core/mapped';
@@ -78,7 +79,7 @@ export function reportOf({ path, notebook, faults }: IMeasuredFile): IReport {
         gpus,
         workers,
         faults.length + unknown.length > 0
-      ),
+      ) + sharedText(cells),
     advice: adviceIn(notebook)
   };
 }
@@ -131,6 +132,16 @@ function unfitText(cells: IRecordedCell[]): string | null {
   const limit = killed.record.pressure?.limit ?? killed.record.cpu.limit;
   const room = limit === null ? '' : ` in the limit of ${sizeText(limit)}`;
   return `Cell ${killed.position} did not fit${room}, so how much memory this notebook needs is unknown.`;
+}
+
+function sharedText(cells: IRecordedCell[]): string {
+  const most = cells.reduce(
+    (size, { record }) => Math.max(size, muchShared(record)),
+    0
+  );
+  return most
+    ? ` Shared memory and tmpfs files (such as /dev/shm) took up to ${sizeText(most)} of the limit. The peak counts only what the kernel had mapped of that.`
+    : '';
 }
 
 function conclusionOf(

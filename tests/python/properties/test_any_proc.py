@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.properties import damaged_bytes, examples
 
-from cellmeter.probe.system import limit, pressure, process
+from cellmeter.probe.system import kills, limit, pressure, process
 from cellmeter.probe.system.descendants import descendants
 from cellmeter.probe.system.tree import TreeReader
-from cellmeter.server.sampling import death, kernel_reader, locate
+from cellmeter.server.sampling import kernel_reader, locate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Stands in for Linux's /proc.")
 
@@ -150,8 +150,8 @@ def test_the_least_limit_is_found_wherever_the_groups_are(version, steps, limits
     with host(cgroup_files(version, steps, limits, used, mount)):
         assert limit.LimitReader().read() == ((least, "cgroup") if least else (MACHINE, "machine"))
         fullest = pressure.PressureReader().read(1)
-        assert fullest == ((used, least, "cgroup") if least else (0, MACHINE, "machine"))
-        assert death.kill_count(limit.cgroups()) == 3
+        assert fullest[:3] == ((used, least, "cgroup") if least else (0, MACHINE, "machine"))
+        assert kills.kill_count(limit.cgroups()) == 3
 
 
 @examples(120)
@@ -163,7 +163,7 @@ def test_any_cgroup_files_leave_a_limit_and_a_pressure(files):
         found = pressure.pressures(groups, 1)
         assert (found[-1].source, min(each.share for each in found) >= 0) == ("machine", True)
         assert 0 <= pressure.available(groups, 1) <= MACHINE
-        assert (death.kill_count(groups) or 0) >= 0
+        assert (kills.kill_count(groups) or 0) >= 0
 
 
 def socket_files(port):

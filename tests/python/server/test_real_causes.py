@@ -100,6 +100,21 @@ def test_a_death_before_any_sample_has_its_line_and_what_filled_the_limit(shm, s
     assert record["pressure"]["shared"] == pytest.approx(400 * MB, abs=8 * MB)
 
 
+def test_what_is_left_after_a_kill_outweighs_an_early_sample(shm, server, limited):
+    page, gate = limited.front_end(), Gate(server)
+    hold = server.folder / f"hold-{page.kernel_pid}"
+    result = page.send(f"{gate.code}\n{filling(shm, 400)}\nx = {take(400)}")
+    limited.wait_until_sampled(result)
+    hold.touch()
+    try:
+        gate.open()
+        pressure = limited.finished(result)["record"]["pressure"]
+    finally:
+        hold.unlink()
+    assert pressure["shared"] == pytest.approx(400 * MB, abs=8 * MB)
+    assert pressure["used"] - pressure["shared"] - pressure["own"] < 16 * MB
+
+
 def test_a_killed_child_is_told_only_on_evidence(cgroup, server, limited):
     page = limited.front_end()
     page.run(f"%cellmeter text on\n{POOL}")
@@ -154,7 +169,11 @@ def test_the_command_names_each_cause(cgroup, shm, workspace):
     assert "Cell 7 did not fit in the limit of 700 MB" in report
 
     shm.unlink()
-    workspace.write(f"%cellmeter guardPercent 30\n{POOL}", "grow()")
+    workspace.write("%cellmeter guardPercent 30", filling(shm, 800))
     last_line = workspace.run("--kernel=in-700", status=1).last_line
     assert "was stopped by guardPercent. The guard interrupted this cell at" in last_line
     assert "KeyboardInterrupt" not in last_line
+    assert "Last seen in the limit: shared memory" in last_line
+    report = workspace.start("report", workspace.output).finish().stdout
+    assert "The guard interrupted this cell" in report
+    assert "(such as /dev/shm) took up to" in report

@@ -157,6 +157,7 @@ def test_a_mapped_file_is_shown_apart_and_is_no_pressure(start_kernel):
     assert mapped["cpu"]["mapped"] - before["cpu"]["mapped"] == pytest.approx(100 * MB, abs=4 * MB)
     assert mapped["pressure"] == {
         "used": pytest.approx(before["pressure"]["used"], abs=4 * MB),
+        "own": mapped["pressure"]["used"],
         "limit": MB,
         "source": "hub",
         "last_share": pytest.approx(before["pressure"]["used"] / MB, abs=4),
