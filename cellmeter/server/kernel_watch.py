@@ -12,6 +12,7 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 from ..probe.options import MAX_CLIENTS
 from ..probe.record.protocol import Json
 from ..probe.record.types import DeathJson, GuardJson
+from ..probe.system.kills import kill_count
 from .deaths.idle_deaths import Held
 from .deaths.last_words import LastWords
 from .iopub import Listener
@@ -19,7 +20,7 @@ from .runs.finished_runs import FinishedRuns
 from .runs.joiner import Joiner
 from .runs.watched_run import WatchedRun
 from .sampling.cards import Cards
-from .sampling.death import describe_death, kill_count
+from .sampling.death import describe_death
 from .sampling.kernel_reader import Sample
 from .sampling.locate import Launch
 from .sampling.sampler import KernelSampler, Receiver
@@ -142,7 +143,7 @@ class KernelWatch:
         if self.is_stopping:  # it may yet be killed, with the server, for taking too long
             self._household.last_words.withdraw(run)
         else:
-            self._household.last_words.note(run, sample)
+            self._household.last_words.note(run, sample, self.slate)
 
     def note_running(self, runs: list[WatchedRun]) -> None:
         ended, self._running = [run for run in self._running if run not in runs], runs

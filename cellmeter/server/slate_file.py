@@ -28,6 +28,7 @@ class SlateFile:
     """Never raises. Without the file, the watcher only knows less."""
 
     def __init__(self, connection_file: str | None) -> None:
+        self.connection_file = connection_file
         self._path = Path(slate.path_beside(connection_file)) if connection_file else None
 
     def create(self) -> None:
@@ -51,7 +52,7 @@ class SlateFile:
         try:
             with self._path.open("rb", buffering=0) as file:
                 return slate.read_slot(file.read(slot.end), slot)
-        except OSError:
+        except (OSError, ValueError):
             return None
 
     def remove(self) -> None:

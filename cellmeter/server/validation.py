@@ -108,8 +108,8 @@ def read_dismissed(body: Any) -> tuple[list[tuple[str, int]], str | None]:
     return names, dismissed.text("idle_death")
 
 
-def read_last_words(words: Any) -> Json:
-    """A finished run's message. Of its record, the page checks what the server does not use."""
+def read_last_words(words: Any) -> tuple[Json, str | None]:
+    """A run's message and its kernel's connection file. The page checks the rest of the record."""
     message = Fields(words, "The words")
     record = message.part("record")
     _identity(record)
@@ -121,7 +121,7 @@ def read_last_words(words: Any) -> Json:
         "by_probe": message.flag("by_probe"),
         "dismissed": False,
         "record": record.values,
-    }
+    }, message.text("connection_file")
 
 
 def read_end_reading(message: Any) -> int | None:

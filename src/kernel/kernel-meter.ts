@@ -84,7 +84,7 @@ export class KernelMeter implements IDisposable {
     return this._watcher.reason;
   }
 
-  /** A death between cells that the server has yet to hear was seen. */
+  /** A death between cells, as the server last told of it. */
   get idleDeath(): IIdleDeath | null {
     return this._idleDeath;
   }

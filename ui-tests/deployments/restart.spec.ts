@@ -70,6 +70,13 @@ test('the page recovers from a restart of the server', async ({ newPage }) => {
     await notebook.strip(2).expectState('queued');
   };
 
+  const expectLastWords = async () => {
+    const { node, tags } = notebook.strip(1);
+    await expect(tags).toContainText(['Kernel died']);
+    await expect(node).toContainText(/running when the server ended.*% full/);
+    await expect(node).toContainText(/line 2/i);
+  };
+
   for (const signal of ['SIGTERM', 'SIGKILL']) {
     await test.step(`after ${signal}`, async () => {
       await runUntilLive();
@@ -78,6 +85,7 @@ test('the page recovers from a restart of the server', async ({ newPage }) => {
       process.kill(serverPid(), signal);
       await gone;
       await started.pop()!.stop();
+      expect(lastWords()).toHaveLength(signal === 'SIGKILL' ? 1 : 0);
       await start();
       // Left to itself, JupyterLab may take a minute to ask.
       await lab.page.evaluate(async () => {
@@ -101,9 +109,13 @@ test('the page recovers from a restart of the server', async ({ newPage }) => {
       });
       if (signal === 'SIGTERM') {
         await notebook.settle();
-        await notebook.strip(1).expectAbsent();
+        await expect(notebook.node.getByText('Kernel died')).toHaveCount(0);
       } else {
-        await expect(notebook.strip(1).tags).toContainText(['Kernel died']);
+        await expectLastWords();
+        await notebook.save();
+        await lab.reload(notebook);
+        await expectLastWords();
+        expect(lastWords()).toEqual([]);
       }
     });
   }

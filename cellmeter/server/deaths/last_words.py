@@ -9,9 +9,11 @@ from typing import Any
 
 from ...probe.record.protocol import Json
 from ...probe.record.types import DeathJson
+from ...probe.system.slate import LINES
 from ..runs.watched_run import WatchedRun
 from ..sampling.kernel_reader import Sample
-from ..validation import read_last_words
+from ..slate_file import SlateFile
+from ..validation import read_last_words, read_lines_slot
 from .notebook_files import notebook_files
 from .words_files import WordsFile, remove_old_words, take_words
 
@@ -23,8 +25,9 @@ WITH_SERVER: DeathJson = {
 }
 # A shorter run writes nothing, and a longer one is looked at this often.
 LOOK_SECONDS = 1.0
-# Unless it fills this much more of the limit, since then it may not have a second left.
-URGENT_SHARE = 0.05
+# Unless it takes this part of the room that was left, since then it may not have a second more.
+URGENT_PART = 0.125
+LEAST_URGENT_SHARE = 0.01
 # Words that have not changed are written again for their clock.
 REFRESH_SECONDS = 30.0
 
@@ -51,10 +54,10 @@ class LastWords:
         self._drafts: dict[WatchedRun, Draft] = {}
         self._disk.submit(remove_old_words, self._folder)
 
-    def note(self, run: WatchedRun, sample: Sample) -> None:
+    def note(self, run: WatchedRun, sample: Sample, slate: SlateFile) -> None:
         share = sample.pressure.share if sample.pressure else 0.0
         draft = self._drafts.get(run) or self._drafts.setdefault(run, Draft(run, share))
-        is_urgent = share >= draft.fullest + URGENT_SHARE
+        is_urgent = share - draft.fullest >= max((1 - share) * URGENT_PART, LEAST_URGENT_SHARE)
         is_due = is_urgent or sample.at >= draft.looked_at + LOOK_SECONDS
         if not is_due or (draft.writing and not draft.writing.done()):
             return
@@ -62,10 +65,11 @@ class LastWords:
         record = message["record"]
         gist = (round(share, 2), record.get("place"), record.get("guard"))
         draft.looked_at = sample.at
+        draft.fullest = max(draft.fullest, share)
         if gist != draft.gist or sample.at >= draft.written_at + REFRESH_SECONDS:
             draft.gist, draft.written_at = gist, sample.at
-            draft.fullest = max(draft.fullest, share)
-            draft.writing = asyncio.ensure_future(self._write(run, draft, message))
+            words = {**message, "connection_file": slate.connection_file}
+            draft.writing = asyncio.ensure_future(self._write(run, draft, words))
 
     async def _write(self, run: WatchedRun, draft: Draft, message: Json) -> None:
         if draft.file is None:
@@ -89,15 +93,20 @@ class LastWords:
 
     async def take(self, notebook_path: str) -> list[Json]:
         """The runs of that notebook which died with their server, oldest first."""
-        taken = await asyncio.wrap_future(
-            self._disk.submit(take_words, self._folder, notebook_path)
-        )
+        return await asyncio.wrap_future(self._disk.submit(self._read, notebook_path))
+
+    def _read(self, notebook_path: str) -> list[Json]:
         messages = []
-        for words in taken:
+        for words in take_words(self._folder, notebook_path):
             try:
-                message = read_last_words(words)
+                message, connection_file = read_last_words(words)
             except ValueError:
                 continue
-            message["record"].update(status="died", death=WITH_SERVER)
+            record, slate = message["record"], SlateFile(connection_file)
+            record.update(status="died", death=WITH_SERVER)
+            # Where the slate has lasted too, it has the very last line.
+            place = read_lines_slot(slate.read(LINES)).get(record["run"])
+            if place:
+                record["place"] = place
             messages.append(message)
         return sorted(messages, key=lambda message: message["record"]["started"])

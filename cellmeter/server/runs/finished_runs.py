@@ -29,7 +29,7 @@ class FinishedRuns:
 
     def __init__(self) -> None:
         self.cursor = 0
-        self.records = ProbeRecords()
+        self.records = ProbeRecords(MAX_KNOWN)
         self._entries: list[FinishedRun] = []
         # Also the runs that were too short to keep: clearing one clears its cell's earlier runs.
         self._known: dict[tuple[str, int], tuple[Cell, int]] = {}

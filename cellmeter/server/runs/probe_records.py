@@ -8,7 +8,6 @@ from collections.abc import Container, Mapping
 from ...probe.record.protocol import Json
 from .watched_run import Cell, WatchedRun
 
-MAX_RECORDS = 4096
 MAX_BYTES = 4 * 2**20
 
 
@@ -26,7 +25,8 @@ class KeptRecord:
 
 
 class ProbeRecords:
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self._most = most
         self._kept: deque[KeptRecord] = deque()
         self._bytes = 0
 
@@ -35,7 +35,7 @@ class ProbeRecords:
             return
         self._kept.append(KeptRecord(run, content))
         self._bytes += len(content)
-        while len(self._kept) > MAX_RECORDS or self._bytes > MAX_BYTES:
+        while len(self._kept) > self._most or self._bytes > MAX_BYTES:
             self._bytes -= len(self._kept.popleft().content)
 
     def dismiss(self, names: Container[tuple[str, int]], latest: Mapping[Cell, int]) -> None:

@@ -71,15 +71,15 @@ def test_the_probes_records_outlast_a_restart_and_stay_cleared(server, stack):
     assert (notebook.past()["probe"], notebook.past()["idle_death"]) == (None, None)
 
 
-@pytest.mark.parametrize(("size", "kept"), [(10, probe_records.MAX_RECORDS), (2**16, 64), (MB, 0)])
+@pytest.mark.parametrize(("size", "kept"), [(10, 100), (2**16, 64), (MB, 0)])
 def test_the_kept_records_are_bounded(size, kept):
-    records = probe_records.ProbeRecords()
+    records = probe_records.ProbeRecords(100)
     identity = {"kernel": "k", "run": 1, "cell_id": "cell"}
     run, content = (
         WatchedRun(Execution({"msg_id": ""}, None), None, identity, DEFAULTS),
         b"x" * size,
     )
-    for _ in range(probe_records.MAX_RECORDS + 10):
+    for _ in range(110):
         records.add(run, content)
     assert len(records.of_notebook("any")) == kept
 
@@ -134,19 +134,18 @@ def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path,
     notebook.page.finish(ending)
     wait_for(lambda: not os.listdir(folder))
 
-    pid = notebook.page.kernel_pid
-    source = f"import time\nsecret = {take(256)}\ntime.sleep(600)"
+    gate, both = Gate(first), f"os.kill({first.process.pid}, 9), os.kill(os.getpid(), 9)"
+    source = f"secret = {take(320)}\n{gate.code}\n{both}"
     result = notebook.page.send(source, cell_id="fatal")
-    notebook.kernel.wait_for_run(result, lambda record: grown(record) > 255)
-    wait_for(lambda: any(words_say(text)["pressure"]["last_share"] > 0.5 for text in written()))
+    notebook.kernel.wait_for_run(result, lambda record: grown(record) > 319)
+    wait_for(lambda: any(words_say(text)["pressure"]["last_share"] > 0.6 for text in written()))
     (path,) = folder.iterdir()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert "secret" not in path.read_text()
     elsewhere = OpenNotebook(second, "python3", "book.ipynb")
     assert elsewhere.deaths() == [], "Its server is alive."
 
-    first.process.kill()
-    os.kill(pid, signal.SIGKILL)
+    gate.open()
     first.process.wait()
     assert OpenNotebook(second, "python3", "copy.ipynb").deaths() == []
     (run,) = wait_for(elsewhere.deaths)
@@ -154,6 +153,7 @@ def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path,
     validate("record", record)
     assert (run["notebook"], record["cell_id"]) == (elsewhere.id, "fatal")
     assert (record["death"]["with_server"], record["death"]["out_of_memory"]) == (True, False)
+    assert record["place"]["first"] == 4, "The file itself had line 3."
     assert record["pressure"]["used"] > record["pressure"]["limit"] / 2 == 256 * MB
     assert (os.listdir(folder), elsewhere.deaths()) == ([], [run])
     elsewhere.dismiss(record)
