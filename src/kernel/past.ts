@@ -45,7 +45,8 @@ export function readPast({ records, probe, idle_death }: JsonObject): IPast {
 function unpack(kept: unknown): JsonObject | null {
   try {
     const { content, dismissed } = kept as JsonObject;
-    return { ...JSON.parse(content as string).data, dismissed };
+    const { data } = JSON.parse(content as string) as JsonObject;
+    return isObject(data) ? { ...data, dismissed } : null;
   } catch {
     return null;
   }
