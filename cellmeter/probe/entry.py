@@ -277,6 +277,8 @@ class Probe:
             if self._hooks.installed:
                 client = self._channel.current_request().client
                 self._recorder.apply_determinism(self._options.resolve(client))
+            if run := self._hooks.current_run:
+                self._recorder.apply_guard(run)
             self._channel.announce({"type": "options", "options": self._options.from_code})
         return {}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any, Callable
 
 from IPython.core.error import UsageError
@@ -37,6 +38,7 @@ USAGE = f"""\
 %cellmeter text on | off | auto   print the figures; auto prints where there is no strip
 %cellmeter guardPercent N | off   interrupt a cell that grows past this share of the limit
 %cellmeter guardMegabytes N | off or past this size; N may also be 8GB or the like
+%cellmeter guardAllocations on    on Linux, raise an error for an allocation that cannot fit
 %cellmeter OPTION on | off        {", ".join(SWITCHES)}
 %cellmeter variables              show what holds memory, and the largest variables
 %cellmeter reclaim                free the last traceback, the Out cache, garbage and caches
@@ -63,6 +65,8 @@ def run(call: Call, line: str) -> None:
         _ask(call, op="set", options=options)
         if any(map(options.get, GUARDS)) and not _ask(call, op="status")["strips"]:
             write("The guard works only under a Jupyter server that has cellmeter installed.")
+        if options.get("guardAllocations") and sys.platform != "linux":
+            write("guardAllocations does nothing here: it works only on Linux.")
 
 
 def _ask(call: Call, **request: Any) -> Json:

@@ -27,6 +27,7 @@ DEFAULTS: OptionValues = {
     "text": "auto",
     "guardPercent": 0,
     "guardMegabytes": 0,
+    "guardAllocations": False,
     # Only a cell logger sets this one.
     "deterministicCudnn": False,
 }
@@ -36,7 +37,7 @@ CHOICES = {
     "seedMode": ("same", "perCell"),
     "text": ("on", "off", "auto"),
 }
-# The guard's options, with the most that each takes.
+# The options of the watcher's guard, with the most that each takes.
 GUARDS = {"guardPercent": 100, "guardMegabytes": 2**32}
 
 

@@ -99,6 +99,10 @@ function sentences(trans: ITranslate): Record<string, string> {
       'This system does not tell which pages the kernel and its children share, so those may count twice.'
     ),
     'seed-failed': trans.__('A random generator could not be reseeded.'),
+    'guard-polars': trans.__(
+      'Allocations are not guarded once Polars is imported, since a refusal would end the kernel.'
+    ),
+    'guard-failed': trans.__('Allocations could not be guarded.'),
     'worker-silent': trans.__(
       'A Dask worker did not answer in time. It is busy, dead or unreachable.'
     ),

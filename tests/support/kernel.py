@@ -20,7 +20,7 @@ from .records import validate
 class Kernel:
     """Runs in an empty folder, with an IPython profile of its own, and without the probe."""
 
-    def __init__(self, python=sys.executable, env=None, with_package=True):
+    def __init__(self, python=sys.executable, env=None, with_package=True, cgroup=None):
         # Not pytest's folder, whose path can be too long for a socket.
         self.folder = Path(tempfile.mkdtemp(prefix="kernel-"))
         self._clients = []
@@ -29,6 +29,10 @@ class Kernel:
         if os.name != "nt":  # parallel workers would race for ports
             self.manager.transport, self.manager.ip = "ipc", str(self.folder / "socket")
         argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        if cgroup:
+            from .cgroup import joining  # which imports this module
+
+            argv = joining(cgroup, argv)
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         variables = {"IPYTHONDIR": str(self.folder / "ipython"), **(env or {})}
         with self._log.open("wb") as log:

@@ -22,8 +22,10 @@ INTRUDED_DELAY = 0.08
 RUNNING_SHARE = 0.8
 
 IDLE: Final = "idle"
-# IDLE, or the CPU time of work that the job keeps rare by itself, which earns no pause.
-JobOutcome = Union[float, Literal["idle"], None]
+HURRY: Final = "hurry"
+# IDLE, HURRY for the shortest pause, or the CPU time of work that the job keeps rare by
+# itself, which earns no pause.
+JobOutcome = Union[float, Literal["idle", "hurry"], None]
 Job = Callable[[], JobOutcome]
 
 
@@ -67,7 +69,12 @@ class Sampler:
 
     def _work(self) -> None:
         _hide_from_profilers()
-        self._loop()
+        while True:
+            # Under a limit, any step can be refused. `suppress` would itself need memory.
+            try:
+                self._loop()
+            except MemoryError:
+                self._quiet.acquire(True, LAST_DELAY)
 
     def _loop(self) -> None:
         delay = pause = FIRST_DELAY
@@ -79,12 +86,14 @@ class Sampler:
             if self._jobs:
                 delay = min(delay * BACK_OFF, LAST_DELAY)
                 has_intruded = process_time() - used >= pause * RUNNING_SHARE
-                cost, is_idle = self._sample()
-                least = INTRUDED_DELAY if has_intruded and is_idle else 0
-                pause = max(delay, cost * PAUSE_PER_COST, least)
+                cost, outcomes = self._sample()
+                least = INTRUDED_DELAY if has_intruded and outcomes == {IDLE} else 0
+                pause = (
+                    FIRST_DELAY if HURRY in outcomes else max(delay, cost * PAUSE_PER_COST, least)
+                )
 
-    def _sample(self) -> tuple[float, bool]:
-        """Returns its cost, and whether every job was idle."""
+    def _sample(self) -> tuple[float, set[JobOutcome]]:
+        """Returns its cost, and the jobs' outcomes."""
         began = thread_time()
         outcomes: list[JobOutcome] = []
         with self._sampling:
@@ -93,4 +102,4 @@ class Sampler:
                 with contextlib.suppress(Exception):
                     outcomes.append(job())
         excused = sum(each for each in outcomes if isinstance(each, float))
-        return thread_time() - began - excused, set(outcomes) == {IDLE}
+        return thread_time() - began - excused, set(outcomes)

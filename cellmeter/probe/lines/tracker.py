@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from time import perf_counter
+from traceback import walk_tb
 from types import CodeType
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -161,6 +162,14 @@ class LineTracker:
             if is_from_signal(error):
                 raise
             return None
+
+    def place_of(self, error: BaseException) -> Place | None:
+        """The cell's last line in the traceback. With no memory left, there may be none."""
+        own = (self._filename,) if self._filename else TIMED_FILES
+        lines = [n for frame, n in walk_tb(error.__traceback__) if frame.f_code.co_filename in own]
+        if self._statement and lines and lines[-1]:
+            return self._numbering.place(lines[-1], lines[-1])
+        return self._statement
 
     def finish(self, error: BaseException | None, now: float) -> bool:
         """Whether the lines were measured."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from typing import Any, Final, Literal, TypedDict
 
-from .types import CpuJson, GpuJson, MemoryJson, PressureJson, ReasonJson, WorkersJson
+from .types import CpuJson, GpuJson, MemoryJson, PressureJson, ReasonJson, RefusalJson, WorkersJson
 
 COMM_ID = "cellmeter"
 RECORD_VERSION: Final = 1
@@ -37,6 +37,7 @@ class _Extras(TypedDict, total=False):
     workers: WorkersJson
     pressure: PressureJson
     child_killed: bool
+    refusal: RefusalJson
 
 
 class Measured(Snapshot, _Extras):

@@ -37,6 +37,10 @@ SENTENCES = {
         "The peak is a lower bound, because this PyTorch's peak counter cannot be shared."
     ),
     "seed-failed": "A random generator could not be reseeded.",
+    "guard-polars": (
+        "Allocations are not guarded once Polars is imported, since a refusal would end the kernel."
+    ),
+    "guard-failed": "Allocations could not be guarded.",
     "remote-kernel": (
         "The kernel runs where the server cannot see it, so there are no live figures and no guard."
     ),

@@ -183,6 +183,13 @@ def print_record(
         if why["code"] not in reported or why["code"] == "gpu-work-failed":
             reported.add(why["code"])
             lines.append(f"cellmeter: {sentence(why)}")
+    if refusal := record.get("refusal"):
+        where = f" on {line_name(record['place']).lower()}" if "place" in record else ""
+        lines.append(
+            f"cellmeter: The guard refused an allocation{where} to keep the kernel alive. "
+            f"The cell began with {megabytes(refusal['room'])} MB of room. "
+            "`%cellmeter guardAllocations off` turns the guard off."
+        )
     if ulimit := ULIMITS.get(record["cpu"]["limit_source"] or ""):
         lines.append(
             f"cellmeter: The cell ran out of memory under {ulimit}, which lets a process reserve "

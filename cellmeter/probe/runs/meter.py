@@ -106,7 +106,9 @@ class Measurement:
         self._cpu_started = _cpu_seconds()
         self._started = perf_counter()
 
-    def finish(self, error: BaseException | None = None) -> Measured:
+    def finish(
+        self, error: BaseException | None = None, guarded_room: int | None = None
+    ) -> Measured:
         wait_notes = self._meter.gpu.synchronize() if self.options["synchronizeGpu"] else []
         seconds, cpu_seconds = perf_counter() - self._started, _cpu_seconds() - self._cpu_started
         if self.trackers is None:  # a second interrupt cut the first readings short
@@ -124,7 +126,7 @@ class Measurement:
         gpus, notes = gpu.finish(error)
         on_card = any(card.get("out_of_memory") for card in gpus)
         was_refused = not on_card and any(map(is_refusal, related_errors(error)))
-        if was_refused and (ulimit := tightest_ulimit()):
+        if was_refused and guarded_room is None and (ulimit := tightest_ulimit()):
             cpu_figures["limit"], cpu_figures["limit_source"] = ulimit
         measured: Measured = {
             "seconds": round(seconds, 6),
@@ -133,6 +135,8 @@ class Measurement:
             "gpus": gpus,
             "notes": wait_notes + notes,
         }
+        if was_refused and guarded_room is not None:
+            measured["refusal"] = {"room": guarded_room}
         if workers:
             measured["workers"] = workers
         if cpu.was_child_killed(related_errors(error)):

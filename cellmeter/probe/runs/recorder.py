@@ -14,6 +14,7 @@ from ..record.protocol import RECORD_VERSION, RunIdentity, Status, source_hash
 from ..record.types import RecordJson, StartJson
 from ..system.limit import hub_limit
 from .channel import Channel, Request, encode
+from .guarding import GuardedRuns
 from .history import Entry, History
 from .meter import Measurement, Meter
 from .noting import Noter
@@ -52,6 +53,7 @@ class Recorder:
         self.kernel_id = os.urandom(8).hex()
         self.meter = Meter(channel.slate_path)
         self.lines = LineMeter(shell)
+        self._guarded = GuardedRuns(shell, self.meter.sampler)
         self._noter = Noter(shell)
         self._channel = channel
         self._options = options
@@ -127,7 +129,15 @@ class Recorder:
         self._channel.send_and_wait(self._message("start", run, start, **for_watcher), run.request)
         if run.measurement.options["measureLines"]:
             run.lines = RunLines(self.lines, self.meter, run.measurement, run.identity)
+        if run.measurement.options["guardAllocations"]:
+            self.apply_guard(run)
         run.measurement.start_clock()
+
+    def apply_guard(self, run: Run) -> None:
+        options = self._options.resolve(run.request.client)
+        self._guarded.switch(
+            run.identity["run"], on=options["enabled"] and options["guardAllocations"]
+        )
 
     def note_nested_end(self, run: Run, source: str) -> None:
         """Notebooks written for ipyexperiments read a logger's text out of `%%capture`."""
@@ -146,18 +156,21 @@ class Recorder:
     def _record(
         self, run: Run, status: Status, error: BaseException | None, count: int | None
     ) -> None:
+        # First, since all that follows needs memory.
+        room, guard_notes = self._guarded.end(run.identity["run"])
+        place = run.lines.place_of(error) if run.lines and room is not None else None
         client = run.request.client
         # The cell may have changed them.
         options = run.measurement.options = self._options.resolve(client)
         try:
             if run.lines:
                 run.lines.stop(error, collects_garbage=options["collectGarbage"])
-            figures = run.measurement.finish(error)
+            figures = run.measurement.finish(error, room)
         finally:
             if run.lines:
                 run.lines.finish(error)
             seed_notes = run.seeding.end() if run.seeding else []
-        figures["notes"] += seed_notes
+        figures["notes"] += seed_notes + guard_notes
         if self._determinism:
             figures["notes"] += self._determinism.take_notes()
         record: RecordJson = {
@@ -171,6 +184,9 @@ class Recorder:
         }
         if run.lines:
             run.lines.add_to(record)
+        if place and "refusal" in record:
+            cell, first, last = place
+            record["place"] = cell.describe(first, last)
         if options["listVariables"]:
             self._noter.add_to(record, run.source)
         # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.

@@ -47,6 +47,9 @@ class RunLines:
         running[self._number] = f'"{self._number}":[{first},{last},{cell.json}]'
         self._meter.slate.write(LINES, f"{{{','.join(running.values())}}}")
 
+    def place_of(self, error: BaseException | None) -> Place | None:
+        return None if error is None else self._tracker.place_of(error)
+
     def stop(self, error: BaseException | None, *, collects_garbage: bool) -> None:
         """The run's last reading will end the last line, unless a collection comes between."""
         self._meter.sampler.remove(self._tracker.ledger.threads.sample)

@@ -19,7 +19,13 @@ ULIMIT_FIELDS = (
     ("ulimit-v", b"Max address space", b"VmSize:"),
     ("ulimit-d", b"Max data size", b"VmData:"),
 )
-REFUSALS = ("DefaultCPUAllocator: ", "std::bad_alloc", "Insufficient memory) Failed to allocate")
+REFUSALS = (
+    "DefaultCPUAllocator: ",
+    "std::bad_alloc",
+    "Insufficient memory) Failed to allocate",
+    "(bad allocation)",
+    "Out of Memory Error: Allocation failure",
+)
 
 
 class Limit(NamedTuple):
@@ -123,29 +129,39 @@ def find_limit(groups: list[Cgroup]) -> Limit | None:
     return min((Limit(size, source) for size, source in candidates if size), default=None)
 
 
+def signed(size: int, pid: int) -> int:
+    """About that size, as the guard of this process sets it. `ulimit` gives only whole kB."""
+    return size - size % 1024 + pid % 1021 + 1
+
+
+def ulimit_rooms() -> list[tuple[int, Limit]]:
+    """Those of `ulimit -v` and `-d` that are set, after the room that each leaves."""
+    try:
+        limits = files.read_file(f"{process.PROC}/self/limits")
+        status = files.read_file(f"{process.PROC}/self/status")
+    except OSError:
+        return []
+    return [
+        (size - (process.field(status, taken) or 0) * 1024, Limit(size, source))
+        for source, name, taken in ULIMIT_FIELDS
+        if (size := process.field(limits, name)) and size != signed(size, os.getpid())
+    ]
+
+
 def tightest_ulimit() -> Limit | None:
     """Of `ulimit -v` and `-d`, the one with less room left, if that is less than the machine has.
 
     They count what one process has reserved, so they are no measure for the use of a run that
     they did not stop. Only Linux enforces them.
     """
-    try:
-        limits = files.read_file(f"{process.PROC}/self/limits")
-        status = files.read_file(f"{process.PROC}/self/status")
-    except OSError:
-        return None
-    found = [
-        (size - (process.field(status, taken) or 0) * 1024, Limit(size, source))
-        for source, name, taken in ULIMIT_FIELDS
-        if (size := process.field(limits, name))
-    ]
+    found = ulimit_rooms()
     if found and min(found)[0] < (machine_memory() or 2**53):
         return min(found)[1]
     return None
 
 
 def is_refusal(error: BaseException) -> bool:
-    """Whether the system refused memory. PyTorch and OpenCV say so in errors of other kinds."""
+    """Whether the system refused memory. PyTorch, OpenCV and DuckDB have errors of their own."""
     if isinstance(error, OSError):
         return error.errno == errno.ENOMEM
     text = error.args[0] if error.args and type(error.args[0]) is str else ""

@@ -10,6 +10,7 @@ import { columns, megabytes } from '../../core/format';
 import type { IMeasuredNotebook } from '../notebook/measured-notebook';
 import { lineNumbers, linesOf } from '../../core/lines';
 import type { IRecord } from '../../core/record';
+import { refusalText } from '../../core/refusal';
 import { firstLine } from '../../core/table';
 
 const MOST_RANGES = 8;
@@ -71,6 +72,7 @@ export function causesOf(
     lastLine &&
       `It was running ${placeText(lastLine)} (${cliTruncate(sourceText(lastLine), QUOTE_WIDTH)}).`,
     record && guardText(record),
+    record && refusalText(record),
     record && childKilledText(record),
     record && fullLimitText(record)
   ].filter(text => typeof text === 'string');

@@ -4,6 +4,11 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import type { IMeterOptions } from '../../core/options';
 import type { NotebookMeter } from '../model/notebook-meter';
 
+export type SettingChange = [
+  name: 'exactGpuPeaks' | 'guardAllocations' | 'guardPercent',
+  value: boolean | number
+];
+
 export function toggle(meter: NotebookMeter, trans: TranslationBundle): void {
   if (mayChoose(meter, 'enabled', trans)) {
     meter.options.choose({ enabled: !meter.options.current.enabled });
@@ -29,29 +34,48 @@ export function mayChoose(
   return false;
 }
 
-/** Turn `exactGpuPeaks` on, and say what that changes for the user's own code. */
-export async function makePeaksExact(
+/** Change some of the user's settings, say what that does, and offer to undo it. */
+export async function changeSettings(
   meter: NotebookMeter,
+  changes: SettingChange[],
+  effect: string,
   trans: TranslationBundle
 ): Promise<void> {
   const { preferences } = meter;
-  const set = (isOn: boolean) =>
-    preferences.set('exactGpuPeaks', isOn).then(
-      () => true,
-      (error: Error) => {
-        Notification.error(`cellmeter: ${error.message}`, { autoClose: 8000 });
-        return false;
+  const before = changes.map(([name]): SettingChange => [
+    name,
+    preferences.options[name]
+  ]);
+  const save = async (values: SettingChange[]) => {
+    try {
+      for (const [name, value] of values) {
+        await preferences.set(name, value);
       }
-    );
-  if (mayChoose(meter, 'exactGpuPeaks', trans) && (await set(true))) {
-    Notification.info(
-      trans.__(
-        'GPU peaks are exact from the next run. Your own max_memory_allocated() now covers only the current cell.'
-      ),
-      {
-        autoClose: 15000,
-        actions: [{ label: trans.__('Undo'), callback: () => void set(false) }]
-      }
-    );
+      return true;
+    } catch (error) {
+      Notification.error(`cellmeter: ${(error as Error).message}`, {
+        autoClose: 8000
+      });
+      return false;
+    }
+  };
+  if (
+    changes.every(([name]) => mayChoose(meter, name, trans)) &&
+    (await save(changes))
+  ) {
+    Notification.info(effect, {
+      autoClose: 15000,
+      actions: [{ label: trans.__('Undo'), callback: () => void save(before) }]
+    });
   }
+}
+
+export function makePeaksExact(
+  meter: NotebookMeter,
+  trans: TranslationBundle
+): Promise<void> {
+  const effect = trans.__(
+    'GPU peaks are exact from the next run. Your own max_memory_allocated() now covers only the current cell.'
+  );
+  return changeSettings(meter, [['exactGpuPeaks', true]], effect, trans);
 }

@@ -34,7 +34,7 @@ export class Preferences {
   }
 
   /** Change one of the user's settings. Rejects if they cannot be saved. */
-  async set(name: keyof IMeterOptions, value: boolean): Promise<void> {
+  async set(name: keyof IMeterOptions, value: boolean | number): Promise<void> {
     if (!this._settings) {
       throw new Error('The settings could not be loaded.');
     }

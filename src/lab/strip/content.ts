@@ -3,6 +3,7 @@ import type { ICellModel } from '@jupyterlab/cells';
 import { sourceHash } from '../../core/hash';
 import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
+import { diedOfMemory, guardsToTurnOn } from '../controls/guards';
 import {
   findLine,
   type IFoundLine,
@@ -44,6 +45,8 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       unreturned: number;
       /** Whether to offer `exactGpuPeaks` on a sampled peak. */
       offersExactPeaks: boolean;
+      /** Whether the kernel died of memory, and a guard is still off. */
+      offersGuards: boolean;
     }
 );
 
@@ -114,6 +117,7 @@ export function stripContent(
       : 0,
     unreturned: (isReclaimable && record.cpu.unreturned) || 0,
     offersExactPeaks: !exactGpuPeaks,
+    offersGuards: diedOfMemory(record) && guardsToTurnOn(meter).length > 0,
     isOutOfDate: sourceHash(source) !== record.source_hash
   };
 }

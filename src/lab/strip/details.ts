@@ -143,7 +143,9 @@ function runFacts(record: IRecord, trans: TranslationBundle): Fact[] {
             cpuSeconds.toFixed(3),
             (cpuSeconds / seconds).toFixed(1)
           );
-  const isGpuUnused = !record.gpus.length && !record.notes.length;
+  const isGpuUnused =
+    !record.gpus.length &&
+    record.notes.every(({ code }) => code.startsWith('guard-'));
   return [
     [trans.__('Started'), startTime(record)],
     [trans.__('Time'), duration(seconds)],

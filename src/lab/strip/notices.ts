@@ -6,6 +6,7 @@ import { guardText } from '../../core/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
 import type { IPlace } from '../../core/record';
+import { refusalText } from '../../core/refusal';
 import type { StripContent } from './content';
 import { deathText } from './death-notices';
 import { outOfMemoryText, outsideText } from './gpu-notices';
@@ -16,6 +17,7 @@ export interface IStripActions {
   goToLines: (cell: ICellModel, place: IPlace) => void;
   reclaim: () => void;
   makePeaksExact: () => void;
+  turnOnGuards: () => void;
 }
 
 /** The sentences under a strip's figures, for what the user can act on. */
@@ -41,6 +43,7 @@ export function renderNotices(
   const blamesTraceback = content.holdsTraceback && !isSized;
   const ulimit = stoppingUlimit(content.record);
   const failure = [
+    refusalText(content.record, trans),
     ulimit &&
       trans.__(
         'The cell ran out of memory under %1, which lets a process reserve %2 MB. That counts unused reservations too.',
@@ -69,13 +72,31 @@ export function renderNotices(
   return [
     ...outside.map(text => notice(text, null)),
     guard ? notice(guard, null) : null,
-    status === 'died' ? notice(deathText(content.record, trans), null) : null,
+    status === 'died'
+      ? notice(
+          deathText(content.record, trans),
+          content.offersGuards ? guardsButton(actions, trans) : null
+        )
+      : null,
     sentences.length ? notice(sentences.join(' '), button) : null
   ];
 }
 
 function notice(text: string, button: VirtualElement | null): VirtualElement {
   return h.div({ className: 'jp-CellMeterStrip-notice' }, h.span(text), button);
+}
+
+function guardsButton(actions: IStripActions, trans: TranslationBundle) {
+  return h.button(
+    {
+      className: 'jp-CellMeterButton',
+      title: trans.__(
+        'In all notebooks, refuse an allocation that cannot fit and interrupt a cell near the limit, so that the kernel and its variables survive.'
+      ),
+      onclick: actions.turnOnGuards
+    },
+    trans.__('Turn on the guards')
+  );
 }
 
 function reclaimButton(actions: IStripActions, trans: TranslationBundle) {

@@ -104,6 +104,9 @@ function noteTag(note: IReason, trans: TranslationBundle) {
       return tag(trans.__('seed incomplete'), title, 'warning');
     case 'determinism-failed':
       return tag(trans.__('not deterministic'), title, 'warning');
+    case 'guard-polars':
+    case 'guard-failed':
+      return tag(trans.__('allocations not guarded'), title);
     case 'gpu-work-failed':
       return tag(trans.__('GPU work failed'), title, 'error');
     default:

@@ -7,6 +7,7 @@ import type { PanelLayout } from '@lumino/widgets';
 
 import { DrawQueue } from './draw-queue';
 import { makePeaksExact } from '../controls/choices';
+import { turnOnGuards } from '../controls/guards';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { reclaim } from '../controls/reclaim';
 import { markedLines } from '../lines/content';
@@ -30,7 +31,8 @@ export class StripTracker implements IDisposable {
       goToLines: (cell, place) =>
         void revealLines(options.panel.content, cell, place),
       reclaim: () => void reclaim(options.meter, options.trans),
-      makePeaksExact: () => void makePeaksExact(options.meter, options.trans)
+      makePeaksExact: () => void makePeaksExact(options.meter, options.trans),
+      turnOnGuards: () => void turnOnGuards(options.meter, options.trans)
     };
     this._meter = options.meter;
     this._panel = options.panel;

@@ -119,3 +119,24 @@ def test_a_run_gives_up_its_jobs_when_it_ends(start_metered):
     metered.execute("from support.inside import meter")
     metered.run("during = len(meter().sampler._jobs)", resetHighWaterMark=False)
     assert metered.evaluate("during > 0, meter().sampler._jobs") == [True, []]
+
+
+def test_a_job_in_a_hurry_gets_the_shortest_pause_whatever_it_costs(monkeypatch):
+    samples = Timeline(monkeypatch, cost=0.002, outcome=sampler_module.HURRY).run(6).samples
+    assert len(samples) == pytest.approx(6 / 0.012, abs=2)
+
+
+def test_the_thread_outlives_a_refusal_of_its_own_memory(monkeypatch):
+    refusals = [MemoryError()]
+
+    def clock():
+        if refusals:
+            raise refusals.pop()
+        return 0.0
+
+    monkeypatch.setattr(sampler_module, "process_time", clock)
+    sampler, sampled = Sampler(), threading.Event()
+    sampler.add(sampled.set)
+    assert sampled.wait(TIMEOUT)
+    sampler.remove(sampled.set)
+    assert not refusals
