@@ -229,7 +229,8 @@ def test_a_dead_kernel_leaves_its_last_peak(remote):
         "1",
     )
     command = remote.run("--allow-errors", status=1)
-    assert re.search(r"Cell 2 .* died of SIGKILL\. Last peak: CPU ≥3\d\d ", command.last_line)
+    said = r"Cell 2 .* died of SIGKILL\. It was running line 1 .* Last peak: CPU ≥3\d\d "
+    assert re.search(said, command.last_line)
     _, dead, unreached = remote.read().cells
     assert (record_of(dead)["status"], dead.execution_count) == ("died", 2)
     assert record_of(unreached) is None
