@@ -17,6 +17,7 @@ from .sampling.cards import Cards
 from .sampling.server_use import ServerUse
 
 KERNEL_ACTIONS = "https://events.jupyter.org/jupyter_server/kernel_actions/v1"
+FILE_ACTIONS = "https://events.jupyter.org/jupyter_server/contents_service/v1"
 # A kernel's start is announced just before the server lists it.
 LISTING_DELAYS = (0, 0, 0, 0.01, 0.05, 0.25, 1, 5)
 # How long a page waits for last words. Later ones come with its next request for runs.
@@ -39,10 +40,16 @@ class Watcher:
 
         # Unannotated, since some versions of jupyter_events compare the annotations.
         async def listener(logger, schema_id, data):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-            await self._on_action(data.get("kernel_id"), data.get("action"))
+            if schema_id == KERNEL_ACTIONS:
+                await self._on_action(data.get("kernel_id"), data.get("action"))
+            elif data["action"] == "rename":
+                self.idle_deaths.follow_file(data["source_path"], data["path"])
+            elif data["action"] == "delete":
+                self.idle_deaths.follow_file(data["path"], None)
 
         try:
-            server.event_logger.add_listener(schema_id=KERNEL_ACTIONS, listener=listener)
+            for actions in (KERNEL_ACTIONS, FILE_ACTIONS):
+                server.event_logger.add_listener(schema_id=actions, listener=listener)
         except Exception as error:
             server.log.info("cellmeter watches a kernel only once a client asks: %s", error)
 

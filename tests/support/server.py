@@ -81,6 +81,7 @@ class Server:
                 "jpserver_extensions": {**dict.fromkeys(OTHER_EXTENSIONS, False), **extensions},
             },
             "IdentityProvider": {"token": self.token},
+            "FileContentsManager": {"delete_to_trash": False},
             # A client that connects during a restart would be left on the old ports.
             "KernelRestarter": {"time_to_dead": 0.2, "random_ports_until_alive": False},
         }

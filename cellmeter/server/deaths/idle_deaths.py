@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...probe.record.protocol import Json
 from ...probe.record.types import DeathJson
-from .notebook_files import notebook_files
+from .notebook_files import lasting_path, notebook_files
 
 MAX_UNTOLD = 256
 
@@ -38,6 +38,14 @@ class IdleDeaths:
                 self._untold[notebook.path] = {**notice, "id": os.urandom(8).hex()}
         while len(self._untold) > MAX_UNTOLD:
             del self._untold[next(iter(self._untold))]
+
+    def follow_file(self, name: str, new_name: str | None) -> None:
+        """A file or a folder was renamed or deleted. The next "Untitled" has had no death."""
+        old = lasting_path(self._server, name)
+        for path in [each for each in self._untold if (each + os.sep).startswith(old + os.sep)]:
+            notice = self._untold.pop(path)
+            if new_name is not None:
+                self._untold[lasting_path(self._server, new_name) + path[len(old) :]] = notice
 
     def of_notebook(self, path: str) -> Json | None:
         return self._untold.get(path)

@@ -40,6 +40,7 @@ class Draft:
         self.fullest = share
         self.gist: object = None
         self.file: WordsFile | None = None
+        self.notebook_path: str | None = None
         self.writing: asyncio.Future[None] | None = None
 
 
@@ -72,12 +73,14 @@ class LastWords:
             draft.writing = asyncio.ensure_future(self._write(run, draft, words))
 
     async def _write(self, run: WatchedRun, draft: Draft, message: Json) -> None:
-        if draft.file is None:
-            notebook = (await notebook_files(self._server)).get(run.notebook or "")
-            if notebook is None or run not in self._drafts:
-                return
-            draft.file = WordsFile(self._folder, notebook.path)
-        if run in self._drafts:
+        notebook = (await notebook_files(self._server)).get(run.notebook or "")
+        if run not in self._drafts:
+            return
+        if notebook and notebook.path != draft.notebook_path:  # also after a rename
+            if draft.file:
+                self._disk.submit(draft.file.remove)
+            draft.file, draft.notebook_path = WordsFile(self._folder, notebook.path), notebook.path
+        if draft.file:
             await asyncio.wrap_future(self._disk.submit(draft.file.write, message))
 
     def withdraw(self, run: WatchedRun) -> None:

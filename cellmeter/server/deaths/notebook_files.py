@@ -14,6 +14,10 @@ class NotebookFile(NamedTuple):
     path: str
 
 
+def lasting_path(server: Any, name: str) -> str:
+    return os.path.normpath(os.path.join(str(server.root_dir), name.lstrip("/")))
+
+
 async def notebook_files(server: Any) -> dict[str, NotebookFile]:
     """By the id of their session. Never raises."""
     try:
@@ -21,7 +25,7 @@ async def notebook_files(server: Any) -> dict[str, NotebookFile]:
             session["id"]: NotebookFile(
                 (session["kernel"] or {}).get("id"),
                 session["path"],
-                os.path.normpath(os.path.join(server.root_dir, session["path"].lstrip("/"))),
+                lasting_path(server, session["path"]),
             )
             for session in await server.session_manager.list_sessions()
         }

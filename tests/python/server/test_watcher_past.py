@@ -112,6 +112,28 @@ def test_an_idle_kernel_is_killed_as_another_grows(limit_memory, server, stack):
     assert (death["signal"], death["out_of_memory"]) == ("SIGKILL", False)
 
 
+def test_an_idle_death_stays_with_its_notebook_and_not_with_the_name(server, stack):
+    folder, renamed = uuid.uuid4().hex, uuid.uuid4().hex
+    server.ask("PUT", f"api/contents/{folder}", {"type": "directory"})
+    empty = {"type": "file", "format": "text", "content": ""}
+    server.ask("PUT", f"api/contents/{folder}/a.ipynb", empty)
+    notebook = stack(OpenNotebook(server, path=f"{folder}/a.ipynb"))
+    notebook.page.run("1")
+    os.kill(notebook.page.kernel_pid, signal.SIGKILL)
+    death = wait_for(lambda: notebook.past()["idle_death"])
+
+    def told_at(path):
+        server.ask("PATCH", f"api/sessions/{notebook.id}", {"path": path})
+        return notebook.past()["idle_death"]
+
+    server.ask("PATCH", f"api/contents/{folder}/a.ipynb", {"path": f"{folder}/b.ipynb"})
+    assert (told_at(f"{folder}/a.ipynb"), told_at(f"{folder}/b.ipynb")) == (None, death)
+    server.ask("PATCH", f"api/contents/{folder}", {"path": renamed})
+    assert told_at(f"{renamed}/b.ipynb") == death
+    server.ask("DELETE", f"api/contents/{renamed}/b.ipynb")
+    assert notebook.past()["idle_death"] is None
+
+
 def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path, stack):
     cgroup, folder = limit_memory(512 * MB), tmp_path / "data/cellmeter"
 
@@ -125,7 +147,7 @@ def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path,
         return [text for path in folder.glob("*") if (text := path.read_text())]
 
     first, second = start_server(), start_server()
-    notebook, gate = OpenNotebook(first, "limited", "book.ipynb"), Gate(first)
+    notebook, gate = OpenNotebook(first, "limited", "Untitled.ipynb"), Gate(first)
     notebook.page.run("1")
     assert not folder.exists()
     ending = notebook.page.send(gate.code)
@@ -135,8 +157,12 @@ def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path,
     wait_for(lambda: not os.listdir(folder))
 
     gate, both = Gate(first), f"os.kill({first.process.pid}, 9), os.kill(os.getpid(), 9)"
-    source = f"secret = {take(320)}\n{gate.code}\n{both}"
+    renamed = Gate(first)
+    source = f"{renamed.code}\nsecret = {take(320)}\n{gate.code}\n{both}"
     result = notebook.page.send(source, cell_id="fatal")
+    wait_for(written)
+    first.ask("PATCH", f"api/sessions/{notebook.id}", {"path": "book.ipynb"})
+    renamed.open()
     notebook.kernel.wait_for_run(result, lambda record: grown(record) > 319)
     wait_for(lambda: any(words_say(text)["pressure"]["last_share"] > 0.6 for text in written()))
     (path,) = folder.iterdir()
@@ -153,7 +179,7 @@ def test_last_words_outlive_only_a_server_that_is_killed(limit_memory, tmp_path,
     validate("record", record)
     assert (run["notebook"], record["cell_id"]) == (elsewhere.id, "fatal")
     assert (record["death"]["with_server"], record["death"]["out_of_memory"]) == (True, False)
-    assert record["place"]["first"] == 4, "The file itself had line 3."
+    assert record["place"]["first"] == 6, "The file itself had line 5."
     assert record["pressure"]["used"] > record["pressure"]["limit"] / 2 == 256 * MB
     assert (os.listdir(folder), elsewhere.deaths()) == ([], [run])
     elsewhere.dismiss(record)
