@@ -18,6 +18,10 @@ duckdb.sql("select range a, range b from range(1e8::int)").df()""",
 from sklearn.metrics import pairwise_distances
 pairwise_distances(np.ones((20_000, 2)))""",
     "PyTorch": "import torch\ntorch.ones(2**29)",
+    # As `torch.load(mmap=True)` maps one. It would have fitted, so the guard must own up.
+    "PyTorch's mapped file": """import tempfile, torch
+file = tempfile.NamedTemporaryFile(); file.truncate(2**31)
+torch.UntypedStorage.from_file(file.name, False, 2**31)""",
 }
 
 

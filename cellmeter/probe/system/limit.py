@@ -21,6 +21,7 @@ ULIMIT_FIELDS = (
 )
 REFUSALS = (
     "DefaultCPUAllocator: ",
+    "Cannot allocate memory (12)",
     "std::bad_alloc",
     "Insufficient memory) Failed to allocate",
     "(bad allocation)",
