@@ -13,7 +13,7 @@ from ..probe.options import MAX_CLIENTS
 from ..probe.record.protocol import Json
 from ..probe.record.types import DeathJson, GuardJson
 from ..probe.system.kills import kill_count
-from .deaths.idle_deaths import Held
+from .deaths.idle_deaths import KernelSize
 from .deaths.last_words import LastWords
 from .iopub import Listener
 from .runs.finished_runs import FinishedRuns
@@ -47,7 +47,7 @@ class Household(Protocol):
 
     def recount_kills(self) -> None: ...
 
-    def note_idle_death(self, kernel_id: str, death: DeathJson, held: Held) -> None: ...
+    def note_idle_death(self, kernel_id: str, death: DeathJson, held: KernelSize) -> None: ...
 
 
 class KernelWatch:
@@ -165,13 +165,17 @@ class KernelWatch:
 
         asyncio.get_running_loop().call_later(DYING_SECONDS, rule_out_if_alive)
 
-    def held_at_work(self) -> Held | None:
+    def held_at_work(self) -> KernelSize | None:
         """If a cell is running, or has ended since a death can have gone unnoticed."""
         if self._running:
-            return Held(self._running[0].notebook, read_end_reading(self._running[0].message()))
+            return KernelSize(
+                self._running[0].notebook, read_end_reading(self._running[0].message())
+            )
         end = self._joiner.last_end
         is_recent = end and time.monotonic() - end.at < RESTARTER_SECONDS
-        return Held(end.notebook, read_end_reading(end.message)) if end and is_recent else None
+        return (
+            KernelSize(end.notebook, read_end_reading(end.message)) if end and is_recent else None
+        )
 
     def register(self, client: Registration) -> None:
         self.clients.pop(client.session, None)
@@ -220,7 +224,7 @@ class KernelWatch:
         end = self._joiner.last_end
         # With no run behind it a kernel loses nothing, and `exit()` was asked for.
         if end and not self._joiner.is_in_cell and death["exit_code"] != 0:
-            held = Held(end.notebook, read_end_reading(end.message))
+            held = KernelSize(end.notebook, read_end_reading(end.message))
             self._household.note_idle_death(self._id, death, held)
         dying, self._running = self._running, []
         for run in dying:

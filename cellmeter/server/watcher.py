@@ -9,7 +9,7 @@ from typing import Any
 
 from ..probe.record.protocol import Json
 from ..probe.record.types import DeathJson
-from .deaths.idle_deaths import Held, IdleDeaths
+from .deaths.idle_deaths import IdleDeaths, KernelSize
 from .deaths.last_words import LastWords
 from .deaths.notebook_files import notebook_files
 from .kernel_watch import KernelWatch
@@ -78,7 +78,7 @@ class Watcher:
         death = self.idle_deaths.of_notebook(file.path) if file else None
         return {**watch.past(notebook), "idle_death": death}
 
-    def note_idle_death(self, kernel_id: str, death: DeathJson, held: Held) -> None:
+    def note_idle_death(self, kernel_id: str, death: DeathJson, held: KernelSize) -> None:
         others = (watch for known, watch in self._watches.items() if known != kernel_id)
         at_work = filter(None, (watch.held_at_work() for watch in others))
         busy = max(at_work, key=lambda other: other.size or 0, default=None)

@@ -13,7 +13,7 @@ from .notebook_files import lasting_path, notebook_files
 MAX_UNTOLD = 256
 
 
-class Held(NamedTuple):
+class KernelSize(NamedTuple):
     """What a kernel held in a notebook's run, or at its end."""
 
     notebook: str | None
@@ -27,7 +27,9 @@ class IdleDeaths:
         self._server = server
         self._untold: dict[str, Json] = {}
 
-    async def add(self, kernel_id: str, death: DeathJson, held: Held, busy: Held | None) -> None:
+    async def add(
+        self, kernel_id: str, death: DeathJson, held: KernelSize, busy: KernelSize | None
+    ) -> None:
         """`busy` is of another kernel, which was running a cell at the time."""
         notice: Json = {"at": time.time(), "size": held.size, **death}
         notebooks = await notebook_files(self._server)
