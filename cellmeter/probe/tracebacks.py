@@ -30,6 +30,11 @@ def related_errors(error: BaseException | None) -> Iterator[BaseException]:
                 waiting += getattr(current, "exceptions", ())
 
 
+def is_from_worker(error: BaseException | None) -> bool:
+    """The pools of multiprocessing, concurrent.futures and joblib all chain such a cause."""
+    return any(type(each).__name__.endswith("RemoteTraceback") for each in related_errors(error))
+
+
 def clear_frames(error: BaseException) -> None:
     """The traceback still prints, but a debugger finds no variables in it."""
     for related in related_errors(error):

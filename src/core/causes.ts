@@ -9,8 +9,9 @@ const WORTH_NAMING = 0.01;
 
 /** Null unless the guard interrupted the run. */
 export function guardText(record: IRecord, trans = ENGLISH): string | null {
-  const { guard, status } = record;
-  if (!guard) {
+  const { guard, refusal, status } = record;
+  // If both guards acted, it was the refusal that ended the cell.
+  if (!guard || refusal) {
     return null;
   }
   const text = interruptText(guard, record, trans);

@@ -19,7 +19,7 @@ from ..record.protocol import Json, Measured, Snapshot
 from ..record.types import CpuJson, GpuJson
 from ..system.limit import is_refusal, tightest_ulimit
 from ..system.slate import PEAKS, Slate
-from ..tracebacks import related_errors
+from ..tracebacks import is_from_worker, related_errors
 
 if TYPE_CHECKING:
     from ..dask.tracker import WorkersTracker
@@ -135,7 +135,8 @@ class Measurement:
             "gpus": gpus,
             "notes": wait_notes + notes,
         }
-        if was_refused and guarded_room is not None:
+        # The guard does not limit a pool's workers.
+        if was_refused and guarded_room is not None and not is_from_worker(error):
             measured["refusal"] = {"room": guarded_room}
         if workers:
             measured["workers"] = workers

@@ -39,6 +39,13 @@ def test_a_refusal_names_its_line_and_the_room(lab):
     assert not {"refusal", "place"} & set(lab.run("1 / 0", status="error").record)
 
 
+def test_a_workers_own_error_is_not_put_down_to_the_guard(lab):
+    code = "import multiprocessing\nwith multiprocessing.Pool(1) as p: p.apply(bytearray, [2**50])"
+    record = lab.run(code, status="error").record
+    assert record["error"] == "MemoryError"
+    assert "refusal" not in record
+
+
 def test_a_plain_client_turns_it_on_and_off_within_a_cell(lab):
     plain = lab.kernel.connect()
     on = "%load_ext cellmeter\n%cellmeter guardAllocations on\n"
