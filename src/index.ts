@@ -17,20 +17,25 @@ import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStateDB } from '@jupyterlab/statedb';
 import { IStatusBar } from '@jupyterlab/statusbar';
 import { ITranslator, nullTranslator } from '@jupyterlab/translation';
+import { IFormRendererRegistry } from '@jupyterlab/ui-components';
 
 import { loadProbeSources } from './kernel/delivery';
-import { browserState } from './lab/model/browser-state';
+import { ChoiceStore } from './lab/model/choice-store';
 import { addCommands } from './lab/controls/commands';
 import { Notebooks } from './lab/notebooks';
 import { OverviewSidebar } from './lab/overview/sidebar';
 import { Preferences } from './lab/model/preferences';
 import { announceServerRuns, serverRunsCells } from './lab/server-execution';
+import {
+  addNumberFields,
+  openSettingsIfAsked,
+  settingsOpener
+} from './lab/controls/settings-editor';
 import { CellMeterStatus } from './lab/controls/status';
 import { CellMeterToolbar } from './lab/controls/toolbar';
 import { ICellMeter } from './tokens';
 
 const PLUGIN_ID = 'cellmeter:plugin';
-const OPEN_SETTINGS = 'settingeditor:open';
 
 const plugin: JupyterFrontEndPlugin<ICellMeter> = {
   id: PLUGIN_ID,
@@ -40,6 +45,7 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
   requires: [INotebookTracker],
   optional: [
     ICommandPalette,
+    IFormRendererRegistry,
     ILayoutRestorer,
     ISettingRegistry,
     IStateDB,
@@ -54,6 +60,7 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
     app: JupyterFrontEnd,
     tracker: INotebookTracker,
     palette: ICommandPalette | null,
+    renderers: IFormRendererRegistry | null,
     restorer: ILayoutRestorer | null,
     registry: ISettingRegistry | null,
     state: IStateDB | null,
@@ -63,7 +70,8 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
     workspace: IWindowResolver | null,
     executor?: INotebookCellExecutor | null
   ) => {
-    const { commands } = app;
+    const { commands, serviceManager } = app;
+    void openSettingsIfAsked(app);
     const trans = (translator ?? nullTranslator).load('cellmeter');
     // Notebooks open once every plugin is active, so no kernel connects before this.
     const [sources, settings] = await Promise.all([
@@ -72,13 +80,14 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
         console.error('cellmeter cannot read its settings.', error);
       })
     ]);
+    if (renderers && settings) {
+      addNumberFields(renderers, settings, trans);
+    }
+    const { contents, serverSettings } = serviceManager;
     const notebooks = new Notebooks({
+      choices: new ChoiceStore({ contents, workspace: workspace && state }),
       commands,
-      database:
-        state && workspace
-          ? state
-          : browserState(app.serviceManager.serverSettings.baseUrl),
-      preferences: new Preferences(settings ?? null),
+      preferences: new Preferences(settings ?? null, serverSettings.baseUrl),
       sources,
       tracker,
       trans
@@ -109,8 +118,6 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
         tracker.currentWidget !== null &&
         tracker.currentWidget === app.shell.currentWidget
     });
-    const openSettings = () =>
-      void commands.execute(OPEN_SETTINGS, { query: 'cellmeter' });
     toolbars?.addFactory<NotebookPanel>(
       'Notebook',
       'cellmeter',
@@ -119,7 +126,7 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
           meter: notebooks.meterOf(panel),
           trans,
           showOverview,
-          openSettings: commands.hasCommand(OPEN_SETTINGS) ? openSettings : null
+          openSettings: settingsOpener(app)
         })
     );
     return {

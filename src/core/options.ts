@@ -39,6 +39,15 @@ export function parseSeed(text: string): number | undefined {
   return isSeed(seed) ? seed : undefined;
 }
 
+/** A setting's number as someone typed it, or undefined if it cannot take that. No text is null. */
+export function parseNumber(
+  name: string,
+  text: string
+): number | null | undefined {
+  const value = text.trim() ? Number(text) : null;
+  return isValid(name, value) ? value : undefined;
+}
+
 /** Those of the named options that `value` holds with a valid value. */
 export function pickOptions(
   value: unknown,

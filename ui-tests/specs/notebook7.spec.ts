@@ -29,3 +29,33 @@ test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   await strip.expectState('done');
   await notebook.strip(1).expectAbsent();
 });
+
+test('the menu leads to the settings, and a change there reaches every tab', async ({
+  lab,
+  notebook7
+}) => {
+  await lab.setSettings({ seed: 42 });
+  const inLab = await lab.open(['pass']);
+  const notebook = await notebook7.open(['pass']);
+  const opened = notebook7.page.waitForEvent('popup');
+  await (await notebook.openMenu()).getByText('Settings for All').click();
+  const editor = await opened;
+  await editor
+    .locator('.jp-PluginList [data-id="cellmeter:plugin"]')
+    .waitFor({ timeout: 90_000 });
+  await editor.locator('.jp-PluginList [data-id="cellmeter:plugin"]').click();
+  await editor.getByLabel('Random seed').fill('');
+  for (const each of [notebook, inLab]) {
+    await expect(each.seedBadge).toHaveCount(0);
+    await each.run(0);
+    await each.strip(0).expectState('done');
+    await expect(each.strip(0).tags).toHaveCount(0);
+  }
+
+  await lab.setSettings({ layout: 'compact', seed: 7 });
+  await notebook.run(0);
+  await notebook.strip(0).expectLayout('compact');
+  await expect(notebook.strip(0).tags).toHaveText(['seed 7']);
+  await expect(editor.getByLabel('Random seed')).toHaveValue('7');
+  await editor.close();
+});

@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import { inRoot } from '../../scripts/lib/paths.mjs';
-import { expect, keep, test } from '../harness';
+import { expect, keep, type Notebook, test } from '../harness';
 import type { Lab } from '../harness/lab';
 import { cpu, memory, savedCell } from '../harness/records';
 
-/** Opens the real settings editor, and returns cellmeter's form. */
-async function openEditor(lab: Lab) {
+/** Opens the real settings editor from the toolbar's menu, and returns cellmeter's form. */
+async function openEditor(lab: Lab, notebook: Notebook) {
   // Tidying then takes back what the test enters.
   await lab.setSettings({});
-  await lab.command('settingeditor:open', { query: 'cellmeter' });
+  await (await notebook.openMenu()).getByText('Settings for All').click();
   await lab.page.locator('.jp-PluginList [data-id="cellmeter:plugin"]').click();
   return lab.page.locator('.jp-SettingsForm');
 }
@@ -18,30 +18,50 @@ test('the editor shows every option with its description', async ({ lab }) => {
   const options = Object.values<{ title: string; description: string }>(
     JSON.parse(schema).properties
   );
-  const form = await openEditor(lab);
+  const form = await openEditor(lab, await lab.open(['pass']));
   for (const { title, description } of options) {
     await expect(form).toContainText(title);
     await expect(form).toContainText(description);
   }
 });
 
-test('the editor takes a seed, refuses one out of range, and takes none', async ({
+test('the editor takes good numbers, and answers bad ones with a sentence', async ({
   lab
 }) => {
   const notebook = await lab.open(['pass']);
-  const form = await openEditor(lab);
-  const field = form.locator('input[id$="_seed"]');
-  await field.fill('0');
+  const form = await openEditor(lab, notebook);
+  const field = (name: string) => form.locator(`input[id$="_${name}"]`);
+  const problems = form.locator('.validationErrors', { hasText: /./ });
+  await field('seed').fill('0');
   await expect(notebook.seedBadge).toHaveText('seed 0');
 
-  await field.fill('4294967296');
-  await expect(form).toContainText(/must be <= 4294967295/);
-  await expect(notebook.seedBadge).toHaveText('seed 0');
-  await field.fill('4294967295');
+  for (const [name, advice, values] of [
+    [
+      'seed',
+      /^Enter a whole number from 0 to 4294967295, /,
+      ['1.5', '4294967296', 'x']
+    ],
+    ['guardPercent', 'Enter a number from 0 to 100.', ['101', '']],
+    [
+      'hideBelowMegabytes',
+      'Enter a number that is 0 or more.',
+      ['-1', '1e999', '8 GB']
+    ]
+  ] as const) {
+    for (const value of values) {
+      await field(name).fill(value);
+      await expect(problems).toHaveText([advice]);
+      await field(name).fill('0');
+      await expect(problems).toHaveCount(0);
+    }
+  }
+  await field('seed').fill('4294967295');
   await expect(notebook.seedBadge).toHaveText('seed 4294967295');
-
-  await field.fill('');
+  await field('seed').fill('');
   await expect(notebook.seedBadge).toHaveCount(0);
+
+  await lab.setSettings({ seed: 5 });
+  await expect(field('seed')).toHaveValue('5');
 });
 
 test('settings apply at once, unless the notebook has chosen', async ({
@@ -85,12 +105,12 @@ cycle = [workload.kept.pop()]; cycle.append(cycle); del cycle`;
   await expect(notebook.output(2)).toContainText(/resetHighWaterMark +off/);
 });
 
-test('strips under the chosen time and memory hide, unless a seed applies', async ({
+test('strips under the chosen time and memory hide, with a seed too', async ({
   lab
 }) => {
   const small = cpu(memory(100, 101, 101));
   const notebook = await lab.open([
-    savedCell({ seconds: 0.1, cpu: small }),
+    savedCell({ seconds: 0.1, cpu: small, seed: 1 }),
     savedCell({ seconds: 5, cpu: small }),
     savedCell({ seconds: 0.1, cpu: cpu(memory(100, 100, 400)) })
   ]);
@@ -105,5 +125,5 @@ test('strips under the chosen time and memory hide, unless a seed applies', asyn
   await expectShown({ hideBelowSeconds: 1 }, [false, true, false]);
   await expectShown({ hideBelowMegabytes: 10 }, [false, false, true]);
   await expectShown(both, [false, true, true]);
-  await expectShown({ ...both, seed: 1 }, [true, true, true]);
+  await expectShown({ ...both, seed: 1 }, [false, true, true]);
 });

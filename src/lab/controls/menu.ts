@@ -118,7 +118,7 @@ export function createMenu(
     );
   }
   if (openSettings) {
-    add(trans.__('Guard and Other Settings…'), openSettings);
+    add(trans.__('Settings for All Notebooks…'), openSettings);
   }
   return menu;
 }

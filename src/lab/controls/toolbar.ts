@@ -24,7 +24,7 @@ export class CellMeterToolbar extends Widget {
     const menu = button(
       'menu',
       caretDownEmptyThinIcon,
-      trans.__('Overview, layout and seed for this notebook')
+      trans.__('Overview, layout, seed and settings')
     );
     menu.setAttribute('aria-haspopup', 'menu');
     menu.onclick = event => {

@@ -1,14 +1,10 @@
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { INotebookModel } from '@jupyterlab/notebook';
-import type { IStateDB } from '@jupyterlab/statedb';
 import type { IDisposable } from '@lumino/disposable';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { isObject } from '../../core/json';
-import {
-  type IMeterOptions as IMeterOptions,
-  pickOptions
-} from '../../core/options';
+import { type IMeterOptions, pickOptions } from '../../core/options';
 import {
   isFromNewerVersion,
   METADATA_KEY,
@@ -16,30 +12,25 @@ import {
   storedSeedOptions,
   withFields
 } from '../../core/stored';
+import type { Choices, ChoiceStore } from './choice-store';
 import type { Preferences } from './preferences';
 
 export type Level = 'settings' | 'notebook' | 'code';
-
-/** What the state database keeps for a notebook, outside its file. */
-type State = Partial<Pick<IMeterOptions, 'enabled' | 'layout'>> & {
-  /** The file's seed that the user has been told of, or chose, as JSON. */
-  knownSeed?: string;
-};
 
 /** The options of one notebook: code's, over its own, over the settings. */
 export class NotebookOptions implements IDisposable {
   constructor(options: NotebookOptions.IOptions) {
     this._context = options.context;
-    this._database = options.database;
+    this._store = options.choices;
     this._preferences = options.preferences;
-    this._path = this._context.path;
+    this._store.follow(this._context);
     this._preferences.changed.connect(this._refresh, this);
     this._context.model.metadataChanged.connect((_, { key }) => {
       if (key === METADATA_KEY) {
         this._refresh();
       }
     }, this);
-    this._context.pathChanged.connect(this._onRenamed, this);
+    this._context.pathChanged.connect(this._save, this);
     this._refresh();
     this.ready = this._restore();
   }
@@ -91,7 +82,7 @@ export class NotebookOptions implements IDisposable {
   }
 
   /** Choose for this notebook, outside its file. Undefined inherits. */
-  choose(choices: State): void {
+  choose(choices: Choices): void {
     this._state = { ...this._state, ...choices };
     this._save();
     this._refresh();
@@ -126,35 +117,16 @@ export class NotebookOptions implements IDisposable {
     return seed ?? null;
   }
 
-  private get _key(): string {
-    return `cellmeter:${this._path}`;
-  }
-
   private async _restore(): Promise<void> {
-    const saved = await this._database.fetch(this._key).catch(warn);
-    if (isObject(saved) && !this._isDisposed) {
-      const { knownSeed } = saved;
-      this._state = {
-        ...pickOptions(saved, ['enabled', 'layout']),
-        ...(typeof knownSeed === 'string' && { knownSeed }),
-        ...this._state
-      };
+    await this._store.ready;
+    if (!this._isDisposed) {
+      this._state = { ...this._store.get(this._context.path), ...this._state };
       this._refresh();
     }
   }
 
   private _save(): void {
-    const isEmpty = Object.values(this._state).every(v => v === undefined);
-    const saving = isEmpty
-      ? this._database.remove(this._key)
-      : this._database.save(this._key, this._state);
-    saving.catch(warn);
-  }
-
-  private _onRenamed(): void {
-    this._database.remove(this._key).catch(warn);
-    this._path = this._context.path;
-    this._save();
+    this._store.set(this._context.path, this._state);
   }
 
   private _refresh(): void {
@@ -170,22 +142,17 @@ export class NotebookOptions implements IDisposable {
   private _code: Partial<IMeterOptions> = {};
   private _context: DocumentRegistry.IContext<INotebookModel>;
   private _current!: IMeterOptions;
-  private _database: IStateDB;
   private _isDisposed = false;
   private _own: Partial<IMeterOptions> = {};
-  private _path: string;
   private _preferences: Preferences;
-  private _state: State = {};
+  private _state: Choices = {};
+  private _store: ChoiceStore;
 }
 
 export namespace NotebookOptions {
   export interface IOptions {
+    choices: ChoiceStore;
     context: DocumentRegistry.IContext<INotebookModel>;
-    database: IStateDB;
     preferences: Preferences;
   }
-}
-
-function warn(error: unknown): void {
-  console.warn("cellmeter cannot keep this notebook's choices.", error);
 }

@@ -1,4 +1,5 @@
-import type { ISettingRegistry } from '@jupyterlab/settingregistry';
+import type { ISettingRegistry, Settings } from '@jupyterlab/settingregistry';
+import { JSONExt, type ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import {
@@ -9,16 +10,15 @@ import {
   pickOptions
 } from '../../core/options';
 
-/** The settings editor's level of the options. */
+/** The settings editor's level of the options, which is the same in all of a browser's tabs. */
 export class Preferences {
   /** Without settings, the defaults apply. */
-  constructor(settings: ISettingRegistry.ISettings | null) {
+  constructor(settings: ISettingRegistry.ISettings | null, baseUrl: string) {
     this._settings = settings;
-    this._read();
-    settings?.changed.connect(() => {
-      this._read();
-      this._changed.emit();
-    });
+    this._take(settings?.composite ?? {});
+    if (settings) {
+      this._shareWithTabs(settings, baseUrl);
+    }
   }
 
   get changed(): ISignal<this, void> {
@@ -41,17 +41,52 @@ export class Preferences {
     await this._settings.set(name, value);
   }
 
-  private _read(): void {
-    const values = this._settings?.composite ?? {};
+  /** Jupyter reads the settings once for each page, and Notebook 7 edits them in another. */
+  private _shareWithTabs(
+    settings: ISettingRegistry.ISettings,
+    baseUrl: string
+  ): void {
+    const tabs = new BroadcastChannel(`${settings.id}@${baseUrl}`);
+    let reloads = 0;
+    const takeOwn = () => {
+      if (!reloads && !JSONExt.deepEqual(settings.composite, this._values)) {
+        this._take(settings.composite);
+        tabs.postMessage(settings.composite);
+      }
+    };
+    settings.changed.connect(takeOwn);
+    tabs.onmessage = async ({
+      data
+    }: MessageEvent<ReadonlyPartialJSONObject>) => {
+      // The next run must not wait for the server.
+      this._take(data);
+      reloads++;
+      try {
+        // Otherwise this page's next change would save the old values again.
+        await (settings as Settings).registry.reload(settings.id);
+      } catch (error) {
+        console.warn('cellmeter cannot read its settings again.', error);
+        return;
+      } finally {
+        reloads--;
+      }
+      takeOwn();
+    };
+  }
+
+  private _take(values: ReadonlyPartialJSONObject): void {
+    this._values = values;
     this._options = { ...DEFAULT_OPTIONS, ...pickOptions(values) };
     this._thresholds = {
       ...DEFAULT_THRESHOLDS,
       ...pickOptions(values, Object.keys(DEFAULT_THRESHOLDS))
     };
+    this._changed.emit();
   }
 
   private _changed = new Signal<this, void>(this);
   private _options!: IMeterOptions;
   private _settings: ISettingRegistry.ISettings | null;
   private _thresholds!: IThresholds;
+  private _values!: ReadonlyPartialJSONObject;
 }

@@ -17,12 +17,12 @@ export function hasThreshold(thresholds: IThresholds): boolean {
   return thresholds.hideBelowSeconds > 0 || thresholds.hideBelowMegabytes > 0;
 }
 
-/** Whether a run is too small to show. One that failed, lost a worker or a child, was guarded or seeded, or was near the limit never is. */
+/** Whether a run is too small to show. One that failed, lost a worker or a child, was guarded, could not be seeded, or was near the limit never is. */
 export function isBelow(thresholds: IThresholds, record: IRecord): boolean {
   if (
     !hasThreshold(thresholds) ||
     record.status !== 'ok' ||
-    record.seed !== null ||
+    record.notes.some(({ code }) => code === 'seed-failed') ||
     record.workers?.counts?.died ||
     record.child_killed ||
     record.guard ||

@@ -55,14 +55,14 @@ export function stripContent(
   meter: NotebookMeter,
   cell: ICellModel
 ): StripContent | null {
-  const { enabled, exactGpuPeaks, layout, seed, text } = meter.options.current;
+  const { enabled, exactGpuPeaks, layout, text } = meter.options.current;
   const last = meter.runs.last(cell.id);
   const pending = meter.runs.pending(cell.id);
   if (!enabled || cell.type !== 'code' || !(last || pending)) {
     return null;
   }
   const { thresholds } = meter.preferences;
-  const mayHide = seed === null && hasThreshold(thresholds);
+  const mayHide = hasThreshold(thresholds);
   const isLastShown =
     last !== null &&
     // A run that died has printed nothing.

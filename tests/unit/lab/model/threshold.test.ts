@@ -37,7 +37,14 @@ it.each([
     false
   ],
   ['a failed run', 1, 10, run(0.5, 5, { status: 'error' }), false],
-  ['a run with seed 0', 1, 10, run(0.5, 5, { seed: 0 }), false],
+  ['a seeded run', 1, 10, run(0.5, 5, { seed: 0 }), true],
+  [
+    'a run whose seed failed',
+    1,
+    10,
+    run(0.5, 5, { notes: [{ code: 'seed-failed' }] }),
+    false
+  ],
   ['a large run, by time alone', 1, 0, run(0.5, 50), true],
   ['a slow run, by memory alone', 0, 10, run(2, 5), true],
   ['any run, with no threshold', 0, 0, run(0, 0), false]

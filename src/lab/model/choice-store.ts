@@ -1,0 +1,162 @@
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { Contents } from '@jupyterlab/services';
+import type { IStateDB } from '@jupyterlab/statedb';
+
+import { isObject } from '../../core/json';
+import { type IMeterOptions, pickOptions } from '../../core/options';
+
+const NAMESPACE = 'cellmeter';
+const PREFIX = `${NAMESPACE}:`;
+
+/** What is kept for a notebook, outside its file. */
+export type Choices = Partial<Pick<IMeterOptions, 'enabled' | 'layout'>> & {
+  /** The file's seed that the user has been told of, or chose, as JSON. */
+  knownSeed?: string;
+};
+
+/**
+ * Every notebook's choices, by path, which follow what Jupyter does to the files.
+ *
+ * The browser's storage decides, because it is written at once and all tabs
+ * share it. JupyterLab's workspace has a copy for other browsers.
+ */
+export class ChoiceStore {
+  constructor({ contents, workspace }: ChoiceStore.IOptions) {
+    this._suffix = `@${contents.serverSettings.baseUrl}`;
+    this._workspace = workspace;
+    this.ready = this._readWorkspace().catch(warn);
+    contents.fileChanged.connect(this._onFileChanged, this);
+  }
+
+  /** The workspace is read only after all plugins have started. */
+  readonly ready: Promise<void>;
+
+  get(path: string): Choices {
+    const kept = this._inBrowser(path) ?? this._copies.get(path);
+    if (!isObject(kept)) {
+      return {};
+    }
+    const { knownSeed } = kept;
+    return {
+      ...pickOptions(kept, ['enabled', 'layout']),
+      ...(typeof knownSeed === 'string' && { knownSeed })
+    };
+  }
+
+  set(path: string, choices: Choices): void {
+    if (isEmpty(choices) && isEmpty(this.get(path))) {
+      return;
+    }
+    const id = PREFIX + path;
+    this._copies.set(path, choices);
+    const saving = isEmpty(choices)
+      ? this._workspace?.remove(id)
+      : this._workspace?.save(id, choices);
+    saving?.catch(warn);
+    try {
+      // An empty entry stays, to overrule the copies in other workspaces.
+      localStorage.setItem(id + this._suffix, JSON.stringify({ v: choices }));
+    } catch (error) {
+      warn(error);
+    }
+  }
+
+  /** Gives an open notebook's choices to the copies that Save As makes of it. */
+  follow(context: DocumentRegistry.Context): void {
+    this._isSaving.set(context, false);
+    context.saveState.connect((_, state) => {
+      if (!context.isDisposed) {
+        this._isSaving.set(context, state === 'started');
+      }
+    });
+    context.disposed.connect(() => this._isSaving.delete(context));
+  }
+
+  private _onFileChanged(
+    _: unknown,
+    { type, oldValue, newValue }: Contents.IChangedArgs
+  ): void {
+    const from = oldValue?.path;
+    const to = newValue?.path;
+    if (type === 'save') {
+      if (to && newValue?.type === 'notebook') {
+        this._onSaved(to);
+      }
+      return;
+    }
+    const moved = from ? this._under(from) : [];
+    // A file that had the new name may have gone without Jupyter's knowing.
+    for (const [path] of [...moved, ...(to ? this._under(to) : [])]) {
+      this.set(path, {});
+    }
+    if (from && to) {
+      for (const [path, choices] of moved) {
+        this.set(to + path.slice(from.length), choices);
+      }
+    }
+  }
+
+  /** Save As has no signal: it is a notebook's save that writes a file which is not open. */
+  private _onSaved(path: string): void {
+    const open = [...this._isSaving.keys()];
+    const original = open.find(context => this._isSaving.get(context));
+    if (original && !open.some(context => context.path === path)) {
+      this.set(path, this.get(original.path));
+    }
+  }
+
+  /** The choices of a file, or of all files in a folder. */
+  private _under(root: string): [path: string, choices: Choices][] {
+    return [...new Set([...this._pathsInBrowser(), ...this._copies.keys()])]
+      .filter(path => `${path}/`.startsWith(`${root}/`))
+      .map(path => [path, this.get(path)]);
+  }
+
+  private async _readWorkspace(): Promise<void> {
+    const listed = await this._workspace?.list(NAMESPACE);
+    listed?.ids.forEach((id, index) =>
+      this._copies.set(id.slice(PREFIX.length), listed.values[index])
+    );
+  }
+
+  // Storage throws where the browser forbids it.
+  private _inBrowser(path: string): unknown {
+    try {
+      const text = localStorage.getItem(PREFIX + path + this._suffix);
+      return text && (JSON.parse(text) as { v?: unknown }).v;
+    } catch {
+      return null;
+    }
+  }
+
+  private _pathsInBrowser(): string[] {
+    try {
+      return Object.keys(localStorage)
+        .filter(key => key.startsWith(PREFIX) && key.endsWith(this._suffix))
+        .map(key => key.slice(PREFIX.length, -this._suffix.length));
+    } catch {
+      return [];
+    }
+  }
+
+  private _copies = new Map<string, unknown>();
+  private _isSaving = new Map<DocumentRegistry.Context, boolean>();
+  private _suffix: string;
+  private _workspace: IStateDB | null;
+}
+
+export namespace ChoiceStore {
+  export interface IOptions {
+    contents: Contents.IManager;
+    /** Null in Notebook 7, which has no workspaces. */
+    workspace: IStateDB | null;
+  }
+}
+
+function isEmpty(choices: Choices): boolean {
+  return Object.values(choices).every(value => value === undefined);
+}
+
+function warn(error: unknown): void {
+  console.warn("cellmeter cannot keep a notebook's choices.", error);
+}
