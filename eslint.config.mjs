@@ -60,7 +60,7 @@ const LAYERS = [
     never: ['lab', 'index', 'tokens']
   }),
   layer('lab', {
-    packages: [...PAGE_PACKAGES, '@codemirror.(state|view)'],
+    packages: [...PAGE_PACKAGES, '@codemirror.(state|view)', 'react'],
     never: ['cli', 'index']
   }),
   layer('lab/model', {
