@@ -37,6 +37,7 @@ COLUMNS = {
     "gpu_whole_card": "boolean",
     "cpu_mapped": "Int64",
     "cpu_unmapped_peak": "Int64",
+    "out_of_date": "boolean",
 }
 
 
@@ -52,6 +53,7 @@ def row_of(record: Record) -> dict[str, Any]:
 
     return {
         "cell": None,  # a kernel does not know where its cells stand
+        "out_of_date": None,  # nor what they say now
         "id": record.id,
         "execution_count": record.execution_count,
         "status": record.status,

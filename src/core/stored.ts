@@ -21,6 +21,11 @@ export function isFromNewerVersion(stored: unknown): boolean {
   );
 }
 
+/** Whether there is a cell's `record` or a notebook's `run`, sound or not, that may be removed. */
+export function hasFigures(stored: unknown, field: 'record' | 'run'): boolean {
+  return isObject(stored) && field in stored && !isFromNewerVersion(stored);
+}
+
 export function storedRecord(stored: unknown): IRecord | null {
   return isObject(stored) &&
     stored.version === VERSION &&

@@ -1,5 +1,6 @@
 import { type IRow, type RowKind, rowsOf } from './figures';
 import { type IGpuSplit, outsideOf, splitOf } from './gpu-split';
+import { sourceHash } from './hash';
 import { unmappedPeak } from './mapped';
 import type { IRecord } from './record';
 
@@ -47,7 +48,8 @@ export const COLUMNS = [
   'gpu_other_needed',
   'gpu_whole_card',
   'cpu_mapped',
-  'cpu_unmapped_peak'
+  'cpu_unmapped_peak',
+  'out_of_date'
 ] as const;
 
 export type TableRow = Record<
@@ -162,8 +164,17 @@ export function tableRow({
     first_line: firstLine(source),
     ...splitColumns(record),
     cpu_mapped: record.cpu.mapped ?? null,
-    cpu_unmapped_peak: unmappedPeak(record.cpu)
+    cpu_unmapped_peak: unmappedPeak(record.cpu),
+    out_of_date: isEdited({ source, record })
   };
+}
+
+/** Whether the cell's text is no longer that which ran. */
+export function isEdited({
+  source,
+  record
+}: Pick<IMeasuredCell, 'source' | 'record'>): boolean {
+  return sourceHash(source) !== record.source_hash;
 }
 
 /** The first line that is not blank, cut to a length that any table can take. */

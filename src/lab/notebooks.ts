@@ -5,6 +5,7 @@ import {
   NotebookActions,
   type NotebookPanel
 } from '@jupyterlab/notebook';
+import type { Contents } from '@jupyterlab/services';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import { type ISignal, Signal } from '@lumino/signaling';
@@ -13,6 +14,7 @@ import type { ICellMeter } from '../tokens';
 import { kernelProblem } from './controls/menu';
 import { showIdleDeaths } from './idle-death-banner';
 import { NotebookMeter } from './model/notebook-meter';
+import { followSaveAs } from './model/saved-as';
 import { announceSeed } from './controls/seed';
 import { StripTracker } from './strip/tracker';
 
@@ -65,12 +67,16 @@ export class Notebooks implements ICellMeter {
   meterOf({ context }: NotebookPanel): NotebookMeter {
     let meter = this._meters.get(context);
     if (!meter) {
+      const { contents, tracker } = this._options;
       meter = new NotebookMeter({ ...this._options, context });
       this._meters.set(context, meter);
       // JupyterLab keeps closed notebooks in memory, so a weak key is not enough.
       context.disposed.connect(() => this._meters.delete(context));
       this._reportFailures(meter);
       this._announceRuns(meter);
+      followSaveAs(meter, contents, path =>
+        Boolean(tracker.find(panel => panel.context.path === path))
+      );
       void announceSeed(meter, this._options.trans);
     }
     return meter;
@@ -144,6 +150,7 @@ export class Notebooks implements ICellMeter {
 export namespace Notebooks {
   export interface IOptions extends Omit<NotebookMeter.IOptions, 'context'> {
     commands: CommandRegistry;
+    contents: Contents.IManager;
     tracker: INotebookTracker;
     trans: TranslationBundle;
   }

@@ -35,7 +35,7 @@ export const gpu = (fields: object = {}) => ({
 
 const SOURCE = 'train()';
 
-const hashOf = (source: string) =>
+export const hashOf = (source: string) =>
   zlib.crc32(source.trim()).toString(16).padStart(8, '0');
 
 let runs = 0;

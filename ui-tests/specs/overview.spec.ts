@@ -2,10 +2,15 @@ import fs from 'node:fs';
 import type { ICellMeter } from '../../src/tokens';
 import { expect, keep, type Notebook, test } from '../harness';
 import { Overview } from '../harness/overview';
-import { cpu, gpu, memory, savedCell } from '../harness/records';
+import { cpu, gpu, hashOf, memory, savedCell } from '../harness/records';
 
 const ran = (source: string, at: number, fields: object) => ({
-  ...savedCell({ started: 1_700_000_000 + at, execution_count: at, ...fields }),
+  ...savedCell({
+    started: 1_700_000_000 + at,
+    execution_count: at,
+    source_hash: hashOf(source.trim()),
+    ...fields
+  }),
   execution_count: at,
   source
 });
@@ -118,10 +123,10 @@ test('the picture marks restarts and deaths, names a run and goes to it', async 
   await expect.poll(() => activeCell(notebook)).toBe(1);
 });
 
-test('the exports hold each cell, and a formula stays text', async ({
+test('the exports hold each cell, a formula stays text, and an edit is marked', async ({
   lab
 }) => {
-  await lab.open(saved());
+  const notebook = await lab.open(saved());
   const overview = await Overview.open(lab);
   const exported = async (format: string) => {
     const download = lab.page.waitForEvent('download');
@@ -140,6 +145,15 @@ test('the exports hold each cell, and a formula stays text', async ({
     /^\ufeffcell,id,execution_count,status,seconds,cpu_consumed/
   );
   expect(lines[2]).toMatch(/,"'=join\(""<b>""\)",/);
+
+  await notebook.setSource(0, 'load()\nless()');
+  await expect(overview.rows.filter({ hasText: 'out of date' })).toHaveText([
+    '[1] out of dateload()500 MB'
+  ]);
+  expect(JSON.parse(await exported('JSON'))).toMatchObject(
+    [true, false, false, false].map(out_of_date => ({ out_of_date }))
+  );
+  expect(await exported('CSV')).toMatch(/,out_of_date\n.*,true\n.*,false\n/);
 });
 
 test('a strip shows a change beyond noise, and its details list the runs', async ({

@@ -46,11 +46,13 @@ const EDITS = {
   clear: 'clear-cell-output'
 };
 type Edit = keyof typeof EDITS;
-type Action = Edit | 'type' | 'run' | 'restart' | 'reload';
+type Action =
+  Edit | 'type' | 'run' | 'restart' | 'reload' | 'saving' | 'save' | 'revert';
 
 const ACTIONS = [
   ...Object.keys(EDITS),
-  ...['undo', 'paste', 'code', 'type', 'run', 'run', 'run', 'run', 'run']
+  ...['undo', 'paste', 'code', 'type', 'type', 'saving'],
+  ...Array<Action>(8).fill('run')
 ] as Action[];
 
 const anyStep = fc.record({
@@ -64,19 +66,29 @@ const anyStep = fc.record({
   )
 });
 
-/** Restarts and reloads take seconds, so each round has a fixed number, at random places. */
+/** Each round has just these, at random places: they are slow, or too rare to meet by chance. */
+const FIXED: Action[] = [
+  'restart',
+  'reload',
+  'saving',
+  'save',
+  'revert',
+  'revert'
+];
+
 function stepsOf(seed: number) {
   const round = fc
     .tuple(
       fc.array(anyStep, { minLength: 30, maxLength: 30 }),
-      fc.uniqueArray(fc.integer({ min: 8, max: 25 }), {
-        minLength: 2,
-        maxLength: 2
+      fc.uniqueArray(fc.integer({ min: 6, max: 29 }), {
+        minLength: FIXED.length,
+        maxLength: FIXED.length
       })
     )
-    .map(([steps, [restart, reload]]) => {
-      steps[restart] = { ...steps[restart], action: 'restart' };
-      steps[reload] = { ...steps[reload], action: 'reload' };
+    .map(([steps, places]) => {
+      places.forEach(
+        (at, nth) => (steps[at] = { ...steps[at], action: FIXED[nth] })
+      );
       return steps;
     });
   return sample(round, scaled(1), seed).flat();
@@ -114,7 +126,7 @@ def spend(due=[${megabytes}]):
 
 for (const saveToNotebook of [false, true]) {
   const saved = saveToNotebook ? 'with' : 'without';
-  test(`no series of steps leaves a strip on the wrong cell, ${saved} saved records`, async ({
+  test(`no series of steps leaves a strip on the wrong cell, starting ${saved} saved records`, async ({
     lab
   }) => {
     await lab.page.setViewportSize({ width: 900, height: 1800 });
@@ -123,7 +135,8 @@ for (const saveToNotebook of [false, true]) {
       ownKernel: true
     });
     await notebook.command('notebook:copy-cell', 0); // the clipboard outlasts a test
-    const model = new StripModel(saveToNotebook);
+    const model = new StripModel();
+    model.isSaving = saveToNotebook;
     const done: string[] = [];
     let cutId = '';
 
@@ -170,9 +183,17 @@ for (const saveToNotebook of [false, true]) {
         );
         model.restart();
         await notebook.settle();
+      } else if (action === 'saving') {
+        model.isSaving = !model.isSaving;
+        await lab.setSettings({ saveToNotebook: model.isSaving });
+      } else if (action === 'save') {
+        model.save(cells, await notebook.save());
+      } else if (action === 'revert') {
+        await notebook.panel.evaluate(({ context }) => context.revert());
+        model.revert(await readCells(notebook));
       } else if (action === 'reload') {
         await notebook.settle();
-        await notebook.save();
+        model.save(cells, await notebook.save());
         await lab.reload(notebook);
         model.reload();
         await notebook.settle();

@@ -2,7 +2,7 @@
 import { expect, Gate, keep, test } from '../harness';
 import { Overview } from '../harness/overview';
 
-test('a reload brings back every strip but those that were cleared', async ({
+test('a reload brings back every strip but those that were cleared, and they can be saved', async ({
   lab
 }) => {
   const notebook = await lab.open([keep(8), keep(16), keep(8), 'pass']);
@@ -22,6 +22,11 @@ test('a reload brings back every strip but those that were cleared', async ({
   await notebook.strip(1).expectAbsent();
   await notebook.strip(3).expectAbsent();
   expect(await notebook.isDirty()).toBe(false);
+
+  await lab.setSettings({ saveToNotebook: true });
+  const { cells } = await notebook.save();
+  const hasRecord = cells.map(({ metadata }) => 'cellmeter' in metadata);
+  expect(hasRecord).toEqual([true, false, true, false]);
 });
 
 test('a reload during a long cell shows the finished ones at once', async ({

@@ -12,6 +12,9 @@ import {
 } from '../harness/records';
 import type { Column } from '../harness/strip';
 
+const savedIn = ({ cells }: INotebookFile) =>
+  cells.map(({ metadata }) => 'cellmeter' in metadata);
+
 test('nothing is written to the file unless asked', async ({ lab }) => {
   const notebook = await lab.open([keep(8)]);
   await notebook.run(0);
@@ -70,6 +73,93 @@ test('Clear Outputs clears strips and saved records', async ({ lab }) => {
   await notebook.command('notebook:clear-all-cell-outputs');
   await expect(notebook.strips).toHaveCount(0);
   expect(JSON.stringify(await notebook.save())).not.toContain('cellmeter');
+});
+
+test('a run that is not saved removes its old record, and a command removes all', async ({
+  lab
+}) => {
+  const run = { finished: true, started: 1, machine: null };
+  const notebook = await lab.open(
+    [savedCell(), savedCell(), savedCell(), 'print(7)'],
+    {
+      metadata: { cellmeter: { version: 1, run, seedMode: 'same' } }
+    }
+  );
+  await notebook.setSource(0, keep(8));
+  await notebook.run(0, 3);
+  await notebook.command('cellmeter:toggle');
+  await notebook.run(1); // not even measured
+  await notebook.command('cellmeter:toggle');
+  expect(savedIn(await notebook.save())).toEqual([false, false, true, false]);
+
+  await (await notebook.openMenu()).getByText('Remove Saved Figures').click();
+  await notebook.strip(2).expectAbsent();
+  await notebook.strip(0).expectConsumed(8);
+  const file = await notebook.save();
+  expect(savedIn(file)).not.toContain(true);
+  expect(file.metadata.cellmeter).toEqual({ version: 1, seedMode: 'same' });
+
+  await lab.setSettings({ saveToNotebook: true });
+  expect(savedIn(await notebook.save())).toEqual([true, false, false, true]);
+  await notebook.command('cellmeter:remove-saved-figures');
+  expect(savedIn(await notebook.save())).not.toContain(true);
+  await expect(notebook.output(3)).toHaveText('7');
+});
+
+test('Reload Notebook from Disk brings back the runs whose outputs it shows', async ({
+  lab
+}) => {
+  const notebook = await lab.open([
+    keep(8),
+    keep(8),
+    keep(8),
+    keep(8),
+    savedCell()
+  ]);
+  await notebook.run(0, 1, 2);
+  await notebook.save();
+  await notebook.setSource(0, keep(24));
+  await notebook.setSource(4, keep(24));
+  await notebook.run(0, 3, 4);
+  await notebook.command('notebook:clear-cell-output', 1);
+  await notebook.strip(0).expectConsumed(24);
+
+  await lab.startCommand('docmanager:reload');
+  await lab.acceptDialog();
+  for (const at of [0, 1, 2]) {
+    await notebook.strip(at).expectConsumed(8);
+    await expect(notebook.strip(at).tags).toHaveCount(0);
+  }
+  await notebook.strip(3).expectAbsent();
+  await notebook.strip(4).expectConsumed(256);
+  await notebook.settle();
+  expect(await notebook.isDirty()).toBe(false);
+
+  // Neither the kernel nor the server brings a discarded run back.
+  await notebook.close();
+  const again = await lab.openFile(notebook.path, null);
+  await again.strip(2).expectConsumed(8);
+  await again.settle();
+  await again.strip(4).expectConsumed(256);
+  await expect(again.strips).toHaveCount(2);
+});
+
+test('Save As gives the copy its strips, and writes none into it', async ({
+  lab
+}) => {
+  const notebook = await lab.open(['pass', keep(8)], { minor: 4 });
+  await notebook.run(1);
+  await notebook.save();
+  const path = `copy-of-${notebook.path}`;
+  await lab.startCommand('docmanager:save-as');
+  await lab.page.locator('.jp-Dialog input').fill(path);
+  await lab.acceptDialog();
+  await expect(lab.page.getByRole('tab', { name: path })).toBeVisible();
+
+  const copy = await lab.openFile(path, null);
+  await copy.strip(1).expectConsumed(8);
+  await expect(copy.strips).toHaveCount(1);
+  expect(savedIn(await copy.save())).not.toContain(true);
 });
 
 test('a malformed or newer record is left alone and not shown', async ({

@@ -7,6 +7,7 @@ import type { NotebookMeter } from '../model/notebook-meter';
 import type { Notebooks } from '../notebooks';
 import { mayChoose, toggle } from './choices';
 import { reclaim } from './reclaim';
+import { removeSavedFigures } from './saved-figures';
 import { askForSeed } from './seed';
 
 export function addCommands(options: {
@@ -75,6 +76,11 @@ export function addCommands(options: {
     trans.__('Reclaim Memory'),
     meter => reclaim(meter, trans),
     { isEnabled: () => Boolean(notebooks.current?.session.probe) }
+  );
+  add(
+    'cellmeter:remove-saved-figures',
+    trans.__('Remove Saved Figures from This Notebook'),
+    meter => removeSavedFigures(meter, trans)
   );
   add(
     'cellmeter:set-seed',

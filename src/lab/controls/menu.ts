@@ -6,6 +6,7 @@ import type { Menu } from '@lumino/widgets';
 import type { IMeterOptions } from '../../core/options';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { reclaim } from './reclaim';
+import { removeSavedFigures } from './saved-figures';
 import { askForSeed, chooseSeed, turnSeedOff } from './seed';
 
 /** Why a Python kernel has no probe, if it has none. */
@@ -106,6 +107,7 @@ export function createMenu(
     trans.__('Reclaim Memory'),
     meter.session.probe && (() => reclaim(meter, trans))
   );
+  add(trans.__('Remove Saved Figures'), () => removeSavedFigures(meter, trans));
   if (options.hasChoicesAt('notebook')) {
     add(trans.__('Forget This Notebook’s Choices'), () => {
       options.choose({ enabled: undefined, layout: undefined });

@@ -34,18 +34,14 @@ export class CellRuns {
     return this._changed;
   }
 
-  /** Emitted when a cell loses its record without getting another. */
-  get dropped(): ISignal<this, { cellId: string; last: ILastRun }> {
+  /** Emitted with a record that its cell has lost without getting a newer one. */
+  get dropped(): ISignal<this, IRecord> {
     return this._dropped;
   }
 
   dispose(): void {
     Signal.clearData(this);
     this._entries.clear();
-  }
-
-  cellIds(): Iterable<string> {
-    return this._entries.keys();
   }
 
   cellOf(request: string): string | undefined {
@@ -115,12 +111,18 @@ export class CellRuns {
     return true;
   }
 
-  /** Show a record from the file, unless the cell shows that very run. */
-  restore(cellId: string, record: IRecord): void {
+  /** Show the run whose outputs came from the file, though the cell may have had later ones. */
+  restore(
+    cellId: string,
+    record: IRecord,
+    source: ILastRun['source'] = 'file'
+  ): void {
     const entry = this._entry(cellId);
-    if (!entry.last || !isSameRun(entry.last.record, record)) {
-      entry.newest = record;
-      entry.last = { record, request: null, source: 'file' };
+    const { last, newest } = entry;
+    if (last?.source !== source || !isSameRun(last.record, record)) {
+      entry.newest =
+        newest && newest.started > record.started ? newest : record;
+      entry.last = { record, request: null, source };
       this._changed.emit(cellId);
     }
   }
@@ -145,7 +147,7 @@ export class CellRuns {
     const last = entry?.last;
     if (entry && last) {
       entry.last = null;
-      this._dropped.emit({ cellId, last });
+      this._dropped.emit(last.record);
       this._changed.emit(cellId);
     }
   }
@@ -161,6 +163,6 @@ export class CellRuns {
 
   private _cellOfRequest = new Map<string, string>();
   private _changed = new Signal<this, string>(this);
-  private _dropped = new Signal<this, { cellId: string; last: ILastRun }>(this);
+  private _dropped = new Signal<this, IRecord>(this);
   private _entries = new Map<string, IEntry>();
 }

@@ -3,7 +3,7 @@ import type { IDisposable } from '@lumino/disposable';
 import { Debouncer } from '@lumino/polling';
 import { type ISignal, Signal } from '@lumino/signaling';
 
-import type { IRecord } from '../../core/record';
+import { type IRecord, isSameRun } from '../../core/record';
 import type { IMeasuredCell } from '../../core/table';
 import type { IProbeSources } from '../../kernel/delivery';
 import type { RecordedRun, RunChange } from '../../kernel/run-log';
@@ -12,8 +12,14 @@ import { CodeCells, isCodeCell } from './code-cells';
 import { IdleDeathNews } from './idle-death';
 import { NotebookOptions } from './notebook-options';
 import type { Preferences } from './preferences';
+import { revertRuns } from './reverting';
 import { RunHistory } from './run-history';
-import { removeSavedRecord, restoreRecords, saveRecord } from './saved-records';
+import {
+  removeSaved,
+  restoreRecords,
+  savedRecord,
+  saveRecord
+} from './saved-records';
 import { SessionMeter } from './session-meter';
 import { SharedCells } from './shared-cells';
 import { WrittenLines } from './written-lines';
@@ -54,6 +60,8 @@ export class NotebookMeter implements IDisposable {
     this.runs.dropped.connect(this._onDropped, this);
     this.session.runChanged.connect(this._onRunChanged, this);
     this.session.stateChanged.connect(() => this._changed.emit(), this);
+    context.model.sharedModel.changed.connect(this._onModelChanged, this);
+    context.saveState.connect(this._onSaveState, this);
     // This comes before the connection closes, so the probe can still be told.
     context.sessionContext.disposed.connect(this.dispose, this);
     this._onCellsAdded([...context.model.cells]);
@@ -142,16 +150,33 @@ export class NotebookMeter implements IDisposable {
   /** Forget a cell's run, as its outputs are cleared. */
   clear(cellId: string): void {
     this.runs.drop(cellId);
-    const cell = this.cells.byId.get(cellId);
-    if (cell) {
-      removeSavedRecord(cell);
+    this._unsave(cellId);
+  }
+
+  /** Takes all figures out of the notebook's metadata, and returns whether it had any. */
+  removeSavedFigures(): boolean {
+    const { model } = this.context;
+    const removed = [
+      removeSaved(model, 'run'),
+      ...[...model.cells].map(cell => removeSaved(cell, 'record'))
+    ];
+    for (const id of this.cells.byId.keys()) {
+      // With saving on, a strip that stayed would be saved again.
+      if (this.options.current.saveToNotebook) {
+        this.runs.drop(id);
+      } else if (this.runs.last(id)?.source === 'file') {
+        this.runs.forget(id);
+      }
     }
+    return removed.includes(true);
   }
 
   private _onRunChanged(_: unknown, change: RunChange): void {
     const findCell = this.cells.matcher();
     if (change.type === 'queued') {
       this.runs.open(change.cellId, change.request, null);
+      // Its outputs are gone, whether or not this run will be measured and saved.
+      this._unsave(change.cellId);
     } else if (change.type === 'running') {
       const { request, progress } = change;
       const cellId =
@@ -191,6 +216,7 @@ export class NotebookMeter implements IDisposable {
     if (cellId === undefined || run.dismissed) {
       return;
     }
+    this.runs.confirm(cellId, run);
     const source = run.sentFor === null ? 'kernel' : 'page';
     if (
       amends
@@ -201,7 +227,7 @@ export class NotebookMeter implements IDisposable {
     }
   }
 
-  /** Only the page that ran a cell writes, so opening a notebook never does. */
+  /** Between saves, only the page that ran a cell writes, so opening a notebook never does. */
   private _save(cellId: string): void {
     const last = this.runs.last(cellId);
     if (this.options.current.saveToNotebook && last?.source === 'page') {
@@ -212,10 +238,34 @@ export class NotebookMeter implements IDisposable {
     }
   }
 
+  private _unsave(cellId: string): void {
+    const cell = this.cells.byId.get(cellId);
+    if (cell) {
+      removeSaved(cell, 'record');
+    }
+  }
+
+  /** A save takes along every figure on screen, whoever ran its cell. */
+  private _onSaveState(_: unknown, state: string): void {
+    if (state === 'started' && this.options.current.saveToNotebook) {
+      for (const [id, cell] of this.cells.byId) {
+        const record = this.runs.last(id)?.record;
+        const saved = savedRecord(cell);
+        if (
+          record &&
+          !this.runs.pending(id) &&
+          !(saved && isSameRun(saved, record))
+        ) {
+          saveRecord(cell, record);
+        }
+      }
+    }
+  }
+
   private _onOptionsChanged(): void {
     const { saveToNotebook } = this.options.current;
     if (saveToNotebook && !this._wasSaving) {
-      for (const cellId of this.runs.cellIds()) {
+      for (const cellId of this.cells.byId.keys()) {
         this._save(cellId);
       }
     }
@@ -225,6 +275,7 @@ export class NotebookMeter implements IDisposable {
 
   private _onCellsAdded(added: ICellModel[]): void {
     const codeCells = added.filter(isCodeCell);
+    const stale: ICellModel[] = [];
     codeCells.forEach(cell => this._shared?.follow(cell));
     for (const cell of added) {
       if (!isCodeCell(cell)) {
@@ -232,7 +283,7 @@ export class NotebookMeter implements IDisposable {
       } else if (this._converted.delete(cell.id) && !cell.executionCount) {
         // Back from Markdown without its outputs, unlike after an undo.
         this.runs.drop(cell.id);
-        codeCells.splice(codeCells.indexOf(cell), 1);
+        stale.push(...codeCells.splice(codeCells.indexOf(cell), 1));
       }
     }
     const copies = restoreRecords(codeCells, this.cells, this.runs);
@@ -242,25 +293,32 @@ export class NotebookMeter implements IDisposable {
         this.history.add(id, last.record);
       }
     }
-    if (this.context.isReady && this.options.current.saveToNotebook) {
+    if (this.options.current.saveToNotebook) {
+      stale.push(...copies);
+    }
+    if (this.context.isReady) {
       // Only an edit makes the notebook dirty: a reload from disk brings no copies of ours.
       queueMicrotask(() => {
         if (!this.isDisposed && this.context.model.dirty) {
-          copies.forEach(removeSavedRecord);
+          stale.forEach(cell => removeSaved(cell, 'record'));
         }
       });
     }
   }
 
-  private _onDropped(
+  /** JupyterLab does not announce a reload from disk, but nothing else sets the format. */
+  private _onModelChanged(
     _: unknown,
-    { cellId, last }: { cellId: string; last: ILastRun }
+    change: { nbformatChanged?: { key: string } }
   ): void {
-    const cell = this.cells.byId.get(cellId);
-    if (cell && this.options.current.saveToNotebook) {
-      queueMicrotask(() => removeSavedRecord(cell));
+    if (change.nbformatChanged?.key === 'nbformat' && this.context.isReady) {
+      // By then the cells are in, and the context knows the file's time.
+      queueMicrotask(() => this.isDisposed || revertRuns(this));
     }
-    this._cleared.push(last.record);
+  }
+
+  private _onDropped(_: unknown, record: IRecord): void {
+    this._cleared.push(record);
     void this._dismissSoon.invoke().catch(() => undefined);
   }
 

@@ -1,9 +1,11 @@
 import type { ICodeCellModel } from '@jupyterlab/cells';
 
+import type { JsonObject } from '../../core/json';
 import { ownersAmong } from '../../core/ownership';
 import type { IRecord } from '../../core/record';
 import {
   forStoring,
+  hasFigures,
   isFromNewerVersion,
   METADATA_KEY,
   storedRecord,
@@ -16,25 +18,34 @@ export function savedRecord(cell: ICodeCellModel): IRecord | null {
   return storedRecord(cell.getMetadata(METADATA_KEY));
 }
 
+/** A cell's model, or the notebook's. */
+type Holder = Pick<
+  ICodeCellModel,
+  'deleteMetadata' | 'getMetadata' | 'isDisposed' | 'setMetadata'
+>;
+
 export function saveRecord(cell: ICodeCellModel, record: IRecord): void {
   if (!isFromNewerVersion(cell.getMetadata(METADATA_KEY))) {
-    write(cell, forStoring(record));
+    write(cell, { record: forStoring(record) });
   }
 }
 
-/** Removes only a record that this version can read. */
-export function removeSavedRecord(cell: ICodeCellModel): void {
-  if (!cell.isDisposed && savedRecord(cell)) {
-    write(cell, undefined);
+/** Returns whether there was anything to remove. What a later release wrote stays. */
+export function removeSaved(holder: Holder, field: 'record' | 'run'): boolean {
+  const isThere =
+    !holder.isDisposed && hasFigures(holder.getMetadata(METADATA_KEY), field);
+  if (isThere) {
+    write(holder, { [field]: undefined });
   }
+  return isThere;
 }
 
-function write(cell: ICodeCellModel, record: IRecord | undefined): void {
-  const stored = withFields(cell.getMetadata(METADATA_KEY), { record });
+function write(holder: Holder, fields: JsonObject): void {
+  const stored = withFields(holder.getMetadata(METADATA_KEY), fields);
   if (stored) {
-    cell.setMetadata(METADATA_KEY, stored);
+    holder.setMetadata(METADATA_KEY, stored);
   } else {
-    cell.deleteMetadata(METADATA_KEY);
+    holder.deleteMetadata(METADATA_KEY);
   }
 }
 

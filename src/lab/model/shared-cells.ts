@@ -47,8 +47,6 @@ export class SharedCells {
       this._unplaced = [...this._unplaced, run].slice(-MAX_UNPLACED);
       return;
     }
-    // Another browser's saved record may arrive before the kernel's own word of that run.
-    this._meter.runs.confirm(cellId, run);
     const last = this._meter.runs.last(cellId);
     if (
       run.sentFor === null &&

@@ -13,6 +13,7 @@ import {
   firstLine,
   hasWholeCard,
   type IMeasuredCell,
+  isEdited,
   summaryOf
 } from '../../core/table';
 import { countText, sizeText } from '../amounts';
@@ -58,9 +59,8 @@ export class Ranking {
     const rows = shown.map(entry => {
       const row = this._rows.get(entry) ?? memo();
       this._rows.set(entry, row);
-      return row(
-        [key, scale, entry === tabStop, firstLine(entry.cell.source)],
-        () => this._renderCell(entry, key, scale, entry === tabStop)
+      return row([key, scale, entry === tabStop, entry.cell.source], () =>
+        this._renderCell(entry, key, scale, entry === tabStop)
       );
     });
     return section(
@@ -237,6 +237,15 @@ function cellName(
     ),
     status
       ? h.span({ className: `jp-CellMeterStrip-tag jp-mod-${kind}` }, status)
+      : null,
+    isEdited({ record, source })
+      ? h.span(
+          {
+            className: 'jp-CellMeterStrip-tag jp-mod-warning',
+            title: trans.__('The cell has been edited since this run.')
+          },
+          trans.__('out of date')
+        )
       : null,
     h.code(firstLine(source))
   ];

@@ -62,9 +62,15 @@ describe('cellmeter report', () => {
     const rows = JSON.parse(stdout);
     expect(Object.keys(rows[0])).toEqual(COLUMNS);
     expect(rows).toMatchObject([
-      { cell: 1, id: 'c1', cpu_exact: false, gpu_peak: null },
+      {
+        cell: 1,
+        id: 'c1',
+        cpu_exact: false,
+        gpu_peak: null,
+        out_of_date: false
+      },
       { cell: 2, cpu_needed: 2000 * MB, gpu_peak: 300 * MB },
-      { cell: 3, cpu_peak: null }
+      { cell: 3, cpu_peak: null, out_of_date: true }
     ]);
     expect(stderr.trimEnd().split('\n').at(-1)).toBe(CONCLUSION);
   });
