@@ -137,7 +137,7 @@ class Probe:
             "reclaimed_run": self._reclaimed_run,
         }
         if request.get("catch_up"):
-            reply.update(self._read_history(request))
+            reply.update(self._read_history(request), reclaims=list(self._history.reclaims))
         return reply
 
     def _leave(self, request: Json) -> Json:
@@ -203,7 +203,12 @@ class Probe:
         if "traceback" in steps:
             self._recorder.traceback_run = None
             self._reclaimed_run = self._recorder.last_run
-            self._channel.announce({"type": "reclaimed", "run": self._reclaimed_run})
+            news: Json = {"type": "reclaimed", "run": self._reclaimed_run}
+            if self._hooks.current_run is None:  # or that run's record has the new totals
+                place = {"kernel": self._recorder.kernel_id, "run": self._reclaimed_run}
+                self._history.reclaims.append({**place, **meter.totals()})
+                news["reclaims"] = list(self._history.reclaims)
+            self._channel.announce(news)
         return {"steps": report}
 
     def _free(self, request: Json) -> Json:

@@ -11,6 +11,8 @@ const HEIGHT = 400;
 
 interface IHasRecord {
   record: IRecord;
+  /** Drawn in its place, if memory was reclaimed after it. */
+  reclaimed?: IRecord;
 }
 
 export interface IPicture<Run> {
@@ -143,7 +145,8 @@ function summarize<Run extends IHasRecord>(
     reading.limit = limit ?? reading.limit;
   };
   for (let at = from; at <= last; at++) {
-    const { cpu, gpus, workers, kernel, status } = runs[at].record;
+    const { cpu, gpus, workers, kernel, status } =
+      runs[at].reclaimed ?? runs[at].record;
     add(at, 'CPU', cpu, cpu.limit);
     for (const { uuid, index, driver, capacity } of gpus) {
       const mark = driver.scope === 'card' ? WHOLE_CARD : '';

@@ -13,7 +13,10 @@ export function isStart(value: unknown): value is IStart {
 }
 
 /** Names a run among those of all kernels. */
-export function runKey({ kernel, run }: IStart): string {
+export function runKey({
+  kernel,
+  run
+}: Pick<IStart, 'kernel' | 'run'>): string {
   return `${kernel}/${run}`;
 }
 

@@ -13,6 +13,7 @@ import { LivePoll } from './live-poll';
 import { partOf } from './messages';
 import type { IIdleDeath } from './past';
 import { ProbeClient } from './probe-client';
+import { afterReclaim } from './reclaims';
 import { type IOpenRun, type RunChange, RunLog, secondsOf } from './run-log';
 import { Stopwatch, unreadRecord } from './stopwatch';
 import { WatcherClient } from './watcher-client';
@@ -89,6 +90,23 @@ export class KernelMeter implements IDisposable {
     return this._idleDeath;
   }
 
+  /** The last reading of the kernel's present process: from a run, or a reclaim after it. */
+  get latest(): IRecord | null {
+    const latest = this._latest;
+    if (!latest || !this.isCurrent(latest)) {
+      return null;
+    }
+    const reclaim = this.probe?.reclaims.at(-1);
+    return reclaim?.kernel === latest.kernel && reclaim.run >= latest.run
+      ? afterReclaim(latest, reclaim)
+      : latest;
+  }
+
+  /** Whether a cell is running that `latest` does not keep up with. */
+  get isStale(): boolean {
+    return this._isStale && this._log.isAnyRunning;
+  }
+
   get isDisposed(): boolean {
     return this._poll.isDisposed;
   }
@@ -103,11 +121,8 @@ export class KernelMeter implements IDisposable {
   }
 
   /** Whether a record is of the kernel's present process. */
-  isCurrent({ kernel, status }: IRecord): boolean {
-    const ids = [this.probe, this._watcher, this._stopwatch].map(
-      source => source?.kernelId
-    );
-    return status !== 'died' && ids.includes(kernel);
+  isCurrent(record: IRecord): boolean {
+    return record.status !== 'died' && this._isOfLastProcess(record);
   }
 
   setOptions(options: Partial<IMeterOptions>): void {
@@ -142,6 +157,13 @@ export class KernelMeter implements IDisposable {
 
   dismissIdleDeath({ id }: IIdleDeath): void {
     void this._watcher.post('dismissed', { runs: [], idle_death: id });
+  }
+
+  /** It may have died without the connection knowing yet. */
+  private _isOfLastProcess({ kernel }: IRecord): boolean {
+    return [this.probe, this._watcher, this._stopwatch].some(
+      source => source?.kernelId === kernel
+    );
   }
 
   private get _isEnabled(): boolean {
@@ -234,7 +256,27 @@ export class KernelMeter implements IDisposable {
   }
 
   private _onRunChanged(_: unknown, change: RunChange): void {
+    if (change.type === 'running') {
+      this._latest = change.progress.sample ?? this._latest;
+      this._isStale = change.progress.isStale;
+    } else if ('runs' in change) {
+      change.runs.forEach(({ record }) => this._noteRecord(record));
+    }
     this._runChanged.emit(change);
+  }
+
+  private _noteRecord(record: IRecord): void {
+    const latest = this._latest;
+    // A page that catches up may have heard of a later run already.
+    const isOvertaken =
+      latest?.kernel === record.kernel &&
+      (latest.status === 'died' || latest.run > record.run);
+    if (
+      this._isOfLastProcess(record) &&
+      (record.status === 'died' || !isOvertaken)
+    ) {
+      this._latest = record;
+    }
   }
 
   private _onStatus(_: unknown, status: Kernel.Status): void {
@@ -378,7 +420,9 @@ export class KernelMeter implements IDisposable {
   private _busyWith = new Set<string>();
   private _diedUnheard = false;
   private _idleDeath: IIdleDeath | null = null;
+  private _isStale = false;
   private _kernel: Kernel.IKernelConnection;
+  private _latest: IRecord | null = null;
   private _log: RunLog;
   private _notebook: string;
   private _openAtLastAnswer: string[] = [];

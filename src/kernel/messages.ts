@@ -15,6 +15,7 @@ import {
   isStart,
   type IStart
 } from '../core/record';
+import { type IReclaim, readReclaims } from './reclaims';
 
 export const COMM_ID = 'cellmeter';
 
@@ -48,6 +49,8 @@ export interface IReclaimedMessage {
   type: 'reclaimed';
   /** The last run that had begun. An older probe does not say. */
   run: number | null;
+  /** All that the probe keeps, or none if this one was within a run. */
+  reclaims: IReclaim[];
 }
 
 export type ProbeMessage =
@@ -91,7 +94,11 @@ export function readMessage(data: unknown): ProbeMessage | null {
     return { type: 'options', options: pickOptions(data.options) };
   }
   return data.type === 'reclaimed'
-    ? { type: 'reclaimed', run: numberOrNull(data.run) }
+    ? {
+        type: 'reclaimed',
+        run: numberOrNull(data.run),
+        reclaims: readReclaims(data.reclaims)
+      }
     : null;
 }
 

@@ -13,6 +13,7 @@ import {
   readHistory,
   readMessage
 } from './messages';
+import { type IReclaim, readReclaims } from './reclaims';
 import type { RunLog } from './run-log';
 
 export class MissingFeature extends Error {
@@ -58,6 +59,11 @@ export class ProbeClient implements IDisposable {
   /** The last run whose leftovers have been reclaimed, or 0. */
   get reclaimedRun(): number {
     return this._reclaimedRun;
+  }
+
+  /** Those between two runs, oldest first. */
+  get reclaims(): readonly IReclaim[] {
+    return this._reclaims;
   }
 
   /** Rises whenever any client runs a cell, measured or not, or reclaims memory. */
@@ -155,6 +161,7 @@ export class ProbeClient implements IDisposable {
     this._setReclaimedRun(numberOrNull(reply.reclaimed_run));
     if (catchUp) {
       this._onRecords(readHistory(reply.runs));
+      this._setReclaims(readReclaims(reply.reclaims));
       // The kernel is through with these, even if their last messages were lost.
       this._log.close(ahead);
     }
@@ -173,6 +180,13 @@ export class ProbeClient implements IDisposable {
   private _setReclaimedRun(run: number | null): void {
     if (run !== null && run !== this._reclaimedRun) {
       this._reclaimedRun = run;
+      this._stateChanged.emit();
+    }
+  }
+
+  private _setReclaims(reclaims: IReclaim[]): void {
+    if (reclaims.length) {
+      this._reclaims = reclaims;
       this._stateChanged.emit();
     }
   }
@@ -207,6 +221,7 @@ export class ProbeClient implements IDisposable {
       this._activity++;
       this._setTracebackRun(null);
       this._setReclaimedRun(message.run);
+      this._setReclaims(message.reclaims);
     }
   }
 
@@ -261,6 +276,7 @@ export class ProbeClient implements IDisposable {
   private _notebook: string;
   private _options: Partial<IMeterOptions>;
   private _reclaimedRun = 0;
+  private _reclaims: IReclaim[] = [];
   private _stateChanged = new Signal<this, void>(this);
   private _tracebackRun: number | null = null;
 }

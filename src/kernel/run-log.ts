@@ -6,6 +6,8 @@ import type { IRecordMessage, IRunMessage } from './messages';
 import type { IWatchedRun } from './watcher-client';
 
 const MAX_REMEMBERED = 10_000;
+/** Several turns of the live poll. */
+const STALE_MS = 2000;
 
 export interface IOrigin {
   /** The cell's id, if this very connection sent the request, or announced it. */
@@ -19,6 +21,8 @@ export interface IProgress {
   seconds: number;
   /** The run so far, once the watcher has sampled it. */
   sample: IRecord | null;
+  /** Whether it has gone on for a while since the last word of it. */
+  isStale: boolean;
 }
 
 export type RecordedRun = IRecordMessage & IOrigin;
@@ -39,11 +43,12 @@ export interface IOpenRun extends IOrigin {
   /** Known only if this connection sent it. */
   source: string;
   /** With its start on the clock of `performance.now()`. */
-  running: (Omit<IProgress, 'seconds'> & IClock) | null;
+  running: (Pick<IProgress, 'start' | 'sample'> & IClock) | null;
 }
 
 interface IClock {
   since: number;
+  heardAt: number;
   /** Set once the kernel is through with the run, whose record may be yet to come. */
   until?: number;
 }
@@ -190,9 +195,11 @@ export class RunLog {
       !this._closed.has(request)
     ) {
       const run = this._ensureOpen(request, this._originOf(message));
-      const since = performance.now() - (sample?.seconds ?? 0) * 1000;
+      const heardAt = performance.now();
+      const since = heardAt - (sample?.seconds ?? 0) * 1000;
       run.hasBegun = true;
-      run.running ??= { start, since, sample };
+      run.running ??= { start, since, heardAt, sample };
+      run.running.heardAt = heardAt;
       run.running.sample = sample ?? run.running.sample;
       this._report(request, run);
     }
@@ -203,8 +210,9 @@ export class RunLog {
     { running, sentFor, isOfThisNotebook }: IOpenRun
   ): void {
     if (running) {
-      const { start, sample } = running;
-      const progress = { start, sample, seconds: secondsOf(running) };
+      const { start, sample, heardAt, until = performance.now() } = running;
+      const isStale = until - heardAt > STALE_MS;
+      const progress = { start, sample, seconds: secondsOf(running), isStale };
       this._changed.emit({
         type: 'running',
         request,

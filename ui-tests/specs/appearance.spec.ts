@@ -1,6 +1,8 @@
 import type { Locator } from '@playwright/test';
 import { expect, test } from '../harness';
-import { gpu, writtenCell } from '../harness/records';
+import { Overview } from '../harness/overview';
+import { cpu, gpu, memory, savedCell, writtenCell } from '../harness/records';
+import { smallTargets } from './support/targets';
 
 const THEMES = '@jupyterlab/apputils-extension:themes';
 
@@ -12,30 +14,61 @@ const crowdedCell = () =>
       line(2, 256, { gpu_needed: 2 ** 30, gpu_consumed: 0 }),
       line(1, 20)
     ],
-    gpus: [gpu(), gpu({ index: 1, uuid: 'GPU-1' })],
+    cpu: cpu({ ...memory(100_000, 210_000, 480_000), limit: 2 ** 40 }),
+    gpus: [
+      gpu({
+        allocator: { ...gpu().allocator, exact: false, resettable: true }
+      }),
+      gpu({
+        index: 1,
+        uuid: 'GPU-1',
+        driver: { ...memory(795, 7307, 8007), scope: 'card' }
+      })
+    ],
     seed: 4294967295,
     seed_mode: 'same',
     status: 'error',
     error: 'OutOfMemoryError'
   });
 
-/** The pieces of text that reach beyond the cell, or beyond the window. */
-const overflowing = (strip: Locator) =>
-  strip.evaluate(strip => {
-    const cell = strip.closest('.jp-Cell')!.getBoundingClientRect();
-    const right = Math.min(cell.right, window.innerWidth);
-    const texts = document.createTreeWalker(strip, NodeFilter.SHOW_TEXT);
-    const range = document.createRange();
-    const found = [];
-    while (texts.nextNode()) {
-      range.selectNode(texts.currentNode);
-      const box = range.getBoundingClientRect();
-      if (box.width > 0 && (box.right > right + 1 || box.left < cell.left)) {
-        found.push(texts.currentNode.textContent);
+const deadCell = () => {
+  const { line, saved } = writtenCell('a = 1\nb = load_everything(a)', 2);
+  const death = { signal: 'SIGKILL', exit_code: null, out_of_memory: true };
+  return saved({ status: 'died', death, place: line(2, 0) });
+};
+
+/** The pieces of text that reach beyond their strip, or touch another. */
+const misplaced = (strips: Locator) =>
+  strips.evaluateAll(strips =>
+    strips.flatMap(strip => {
+      const { left, right } = strip.getBoundingClientRect();
+      const texts = document.createTreeWalker(strip, NodeFilter.SHOW_TEXT);
+      const range = document.createRange();
+      const pieces: { text: string; box: DOMRect; cell: Element | null }[] = [];
+      while (texts.nextNode()) {
+        const { parentElement, textContent } = texts.currentNode;
+        range.selectNode(texts.currentNode);
+        // Code is cut short on purpose.
+        if (textContent!.trim() && !parentElement!.closest('code')) {
+          for (const box of range.getClientRects()) {
+            const cell = parentElement!.closest('th, td, dt, dd, div');
+            pieces.push({ text: textContent!, box, cell });
+          }
+        }
       }
-    }
-    return found;
-  });
+      const touch = (a: DOMRect, b: DOMRect) =>
+        Math.min(a.right, b.right) - Math.max(a.left, b.left) > -2 &&
+        Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2;
+      return pieces
+        .filter(
+          ({ box, cell }) =>
+            box.right > right + 1 ||
+            box.left < left ||
+            pieces.some(other => other.cell !== cell && touch(box, other.box))
+        )
+        .map(({ text }) => `${text} at ${Math.round(right - left)} px`);
+    })
+  );
 
 /** The lowest WCAG contrast of any text in the strip with what is behind it. */
 const lowestContrast = (strip: Locator) =>
@@ -66,18 +99,70 @@ const lowestContrast = (strip: Locator) =>
     return Math.min(...contrasts);
   });
 
-test('a narrow window cuts nothing off, in either layout', async ({ lab }) => {
-  const notebook = await lab.open([crowdedCell()]);
-  const strip = notebook.strip(0);
-  await lab.page.setViewportSize({ width: 400, height: 900 });
-  await strip.detailsButton.click();
-  await expect(strip.details).toBeVisible();
-  await strip.expectLayout('full');
-  await expect.poll(() => overflowing(strip.node)).toEqual([]);
+test('a strip fits any width, in either layout', async ({ lab }) => {
+  const notebook = await lab.open([crowdedCell(), deadCell()]);
+  await notebook.strip(0).detailsButton.click();
+  await expect(notebook.strip(0).details).toBeVisible();
+  await Overview.open(lab);
+  await lab.command('application:toggle-left-area');
+  await lab.page.setViewportSize({ width: 800, height: 4000 });
+  await expect(notebook.strips).toHaveCount(2);
+  const setWidth = (width: string) =>
+    notebook.strips.evaluateAll(
+      (strips, width) => strips.forEach(({ style }) => (style.width = width)),
+      width
+    );
+  for (const layout of ['full', 'compact'] as const) {
+    await notebook.strip(0).expectLayout(layout);
+    // As the side bars leave it, and on both sides of each change of form.
+    for (const width of [0, 120, 349, 350, 539, 540, 699, 700, 819, 820]) {
+      await setWidth(width ? `${width}px` : '');
+      expect(await misplaced(notebook.strips), layout).toEqual([]);
+    }
+    await notebook.command('cellmeter:toggle-layout');
+  }
+  await lab.command('application:toggle-left-area');
+});
 
-  await notebook.command('cellmeter:toggle-layout');
-  await strip.expectLayout('compact');
-  await expect.poll(() => overflowing(strip.node)).toEqual([]);
+test('every target is at least 24 by 24 px', async ({ lab }) => {
+  const notebook = await lab.open([crowdedCell(), deadCell()]);
+  await notebook.strip(0).detailsButton.click();
+  await expect(notebook.strip(0).details).toBeVisible();
+  const overview = await Overview.open(lab);
+  await expect(overview.rows).toHaveCount(2);
+  await expect(notebook.node.locator('.jp-CellMeterStrip-mark')).toBeVisible();
+  expect(await smallTargets(lab.page)).toEqual([]);
+});
+
+test('an unremarkable cell has its figures and nothing else', async ({
+  lab
+}) => {
+  const { line, saved } = writtenCell('a = 1\nb = a.copy()', 2);
+  const standing = {
+    kernel: 'with-polars',
+    notes: [{ code: 'guard-polars', detail: '' }]
+  };
+  const curve = [1500, 1520].map(size => size * 2 ** 20);
+  const notebook = await lab.open([
+    savedCell(standing),
+    saved({
+      ...standing,
+      cpu: cpu({ ...memory(1500, 1520, 1520), curve }),
+      lines: [line(2, 20)]
+    })
+  ]);
+  await expect(notebook.strip(0).tags).toHaveText([
+    'allocations not guarded',
+    'earlier run'
+  ]);
+  const strip = notebook.strip(1);
+  await expect(strip.tags).toHaveText(['earlier run']);
+  await expect(strip.leadingLine).toHaveCount(0);
+  await expect(strip.node.locator('.jp-mod-drawn')).toHaveCount(0);
+  expect(await notebook.marks(1)).toEqual([]);
+  await strip.detailsButton.click();
+  await expect(strip.details).toContainText('once Polars is imported');
+  await expect(strip.details).toContainText('b = a.copy()');
 });
 
 test('the strip is legible in the light and the dark theme', async ({

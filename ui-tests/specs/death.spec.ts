@@ -1,6 +1,7 @@
 import { expect, Gate, keep, test } from '../harness';
 import { kernelProcess } from '../harness/api';
 import { cpu, savedCell, writtenCell } from '../harness/records';
+import { smallTargets } from './support/targets';
 
 const KILL = 'import os; os.kill(os.getpid(), 9)';
 
@@ -39,6 +40,28 @@ test('the cell that killed the kernel says so, also after a reload', async ({
   await expectLastWords();
 });
 
+test('the status bar drops a dead kernel’s memory before Jupyter tells of the death', async ({
+  lab
+}) => {
+  const gate = new Gate();
+  const notebook = await lab.open([`${gate.wait}\n${KILL}`], {
+    ownKernel: true
+  });
+  const status = lab.page.locator('.jp-CellMeterStatus');
+  await notebook.start(0);
+  await expect(status).toHaveText(/^Kernel: \d/);
+  // The page is left with the watcher's word alone.
+  await notebook.panel.evaluate(({ sessionContext }) => {
+    const kernel = sessionContext.session!.kernel as unknown as {
+      _ws: WebSocket;
+    };
+    kernel._ws.onmessage = null;
+  });
+  gate.open();
+  await expect(notebook.strip(0).tags).toHaveText(['Kernel died']);
+  await expect(status).toHaveText('');
+});
+
 test('a death is there for a user whose notebook was closed', async ({
   lab
 }) => {
@@ -73,6 +96,7 @@ test('a notebook says that its idle kernel was killed, until that is dismissed',
   await lab.acceptDialog();
   await expect(banner).toHaveText([text]);
   await expect(banner).toBeInViewport({ ratio: 1 });
+  expect(await smallTargets(lab.page)).toEqual([]);
   await first.close();
 
   const second = await lab.openFile(first.path, null);

@@ -53,6 +53,26 @@ test('a reloaded page shows the running cell, and later its curve', async ({
   await expect(strip.node.locator(curve)).toBeVisible();
 });
 
+test('figures are marked while the live requests fail', async ({ lab }) => {
+  const gate = new Gate();
+  const notebook = await lab.open([gate.wait]);
+  const strip = notebook.strip(0);
+  const status = lab.page.locator('.jp-CellMeterStatus');
+  await notebook.start(0);
+  await expect(strip.figure('total')).toBeVisible();
+  await lab.page.route('**/cellmeter/kernels/**', route =>
+    route.fulfill({ body: 'A proxy’s page, and no answer' })
+  );
+  await expect(strip.tags).toHaveText(['not live']);
+  await expect(status).toHaveText(/^Kernel: \d.*, not live$/);
+
+  await lab.page.unrouteAll();
+  await expect(strip.tags).toHaveCount(0);
+  await expect(status).toHaveText(/ MB$/);
+  gate.open();
+  await strip.expectState('done');
+});
+
 test('the page asks nothing while no cell runs', async ({ lab }) => {
   const gate = new Gate();
   const notebook = await lab.open([gate.wait]);

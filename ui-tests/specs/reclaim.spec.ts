@@ -1,4 +1,6 @@
 import { expect, test } from '../harness';
+import { Overview } from '../harness/overview';
+import { smallTargets } from './support/targets';
 
 const FAIL = 'def step():\n    batch = b"x" * 200 * 2**20\n    1 / 0\nstep()';
 
@@ -29,6 +31,41 @@ test('a failed cell offers to free its traceback, also after a reload', async ({
   await expect(strip.details).toHaveCount(0);
   await notebook.run(1);
   await expect(notebook.strip(1).figure('total')).toHaveText(/^1?\d\d MB$/);
+});
+
+test('the new total is in the status bar and the chart, also after a reload', async ({
+  lab
+}) => {
+  const notebook = await lab.open([FAIL], { ownKernel: true });
+  const status = lab.page.locator('.jp-CellMeterStatus');
+  const expectNewTotal = async ({ node }: Overview) => {
+    await expect(status).toHaveText(/^Kernel: 1?\d\d of/);
+    const heightOf = (kind: string) =>
+      node
+        .locator(`path.jp-mod-${kind}`)
+        .evaluate((path: SVGPathElement) => path.getBBox().height);
+    await expect
+      .poll(async () => (await heightOf('total')) / (await heightOf('peak')))
+      .toBeLessThan(0.5);
+    await node.locator('.jp-CellMeterChart-plot').hover();
+    await expect(node).toContainText(/peak [23]\d\d MB, reclaimed to 1?\d\d/);
+  };
+  await notebook.run(0);
+  await expect(status).toHaveText(/^Kernel: [23]\d\d of/);
+  const overview = await Overview.open(lab);
+  await overview.button('Look').click();
+  await expect(overview.button('Reclaim memory')).toBeVisible();
+  expect(await smallTargets(lab.page)).toEqual([]);
+  await overview.button('Reclaim memory').dblclick();
+  await expectNewTotal(overview);
+  await notebook.settle();
+  await expect(lab.page.getByText(/^Reclaimed|^Nothing to/)).toHaveText([
+    /^Reclaimed 2\d\d MB/
+  ]);
+
+  await notebook.save();
+  await lab.reload(notebook);
+  await expectNewTotal(await Overview.open(lab));
 });
 
 test('a reclaim that waits for a running cell says so', async ({ lab }) => {

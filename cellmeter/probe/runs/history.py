@@ -11,6 +11,7 @@ from ..record.protocol import Json
 from ..record.types import RecordJson
 
 MAX_RUNS = 10_000
+MAX_RECLAIMS = 100
 
 
 class Entry(NamedTuple):
@@ -26,6 +27,8 @@ class History:
     def __init__(self) -> None:
         self._entries: deque[Entry] = deque(maxlen=MAX_RUNS)
         self._dismissed: set[int] = set()
+        # The totals after each reclaim between two runs.
+        self.reclaims: deque[Json] = deque(maxlen=MAX_RECLAIMS)
 
     def add(self, entry: Entry) -> None:
         if len(self._entries) == MAX_RUNS:

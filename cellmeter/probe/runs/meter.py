@@ -53,6 +53,16 @@ class Meter:
         gpus, notes = self.gpu.start().finish()
         return {"cpu": self.cpu.start(reset_mark=False).finish(), "gpus": gpus, "notes": notes}
 
+    def totals(self) -> Json:
+        """What the kernel holds at this moment, and how full its tightest limit is."""
+        gpus, _ = self.gpu.start().finish()
+        cpu = self.cpu.start(reset_mark=False)
+        return {
+            "total": cpu.finish()["end"],
+            "share": cpu.pressure.get("last_share") if cpu.pressure else None,
+            "cards": {gpu["uuid"]: gpu["driver"]["end"] for gpu in gpus if gpu["uuid"]},
+        }
+
 
 class Measurement:
     def __init__(self, meter: Meter, options: OptionValues, source: str, run: int = 0) -> None:

@@ -3,11 +3,14 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { MB, megabytes } from '../../core/format';
 import { isObject, numberOrNull, stringOrNull } from '../../core/json';
-import { MissingFeature } from '../../kernel/probe-client';
+import { MissingFeature, type ProbeClient } from '../../kernel/probe-client';
 import type { NotebookMeter } from '../model/notebook-meter';
 
+const DOUBLE_CLICK_MS = 500;
 const QUIET_MS = 400;
 const TOAST = { autoClose: 8000 };
+
+const underWay = new WeakMap<ProbeClient, Promise<void>>();
 
 /** Have the kernel reclaim memory, and tell the user what each step gave back. */
 export async function reclaim(
@@ -18,7 +21,24 @@ export async function reclaim(
   if (!probe) {
     return;
   }
-  const isBusy = meter.context.sessionContext.kernelDisplayStatus === 'busy';
+  if (!underWay.has(probe)) {
+    const isBusy = meter.context.sessionContext.kernelDisplayStatus === 'busy';
+    const done = reclaimAndTell(probe, isBusy, trans);
+    underWay.set(probe, done);
+    // The kernel may be through before the second click of a double one.
+    setTimeout(
+      () => void done.finally(() => underWay.delete(probe)),
+      DOUBLE_CLICK_MS
+    );
+  }
+  await underWay.get(probe);
+}
+
+async function reclaimAndTell(
+  probe: ProbeClient,
+  isBusy: boolean,
+  trans: TranslationBundle
+): Promise<void> {
   // JupyterLab loses a change to a toast that it has not drawn yet. So the
   // outcome is a toast of its own, and this one also closes by itself.
   let waiting = '';
@@ -33,7 +53,6 @@ export async function reclaim(
   try {
     const reply = await probe.request('reclaim');
     if (reply) {
-      meter.latest = null; // it no longer holds
       Notification.success(summary(reply.steps, trans), TOAST);
     }
   } catch (error) {

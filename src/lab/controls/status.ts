@@ -23,7 +23,8 @@ export class CellMeterStatus extends Widget {
   protected onUpdateRequest(): void {
     const { trans } = this._options;
     const meter = this._meter;
-    const latest = meter?.options.current.enabled ? meter.latest : null;
+    const kernel = meter?.options.current.enabled ? meter.session.meter : null;
+    const latest = kernel?.latest;
     if (!meter || !latest || latest.cpu.end === null) {
       this.node.textContent = '';
       return;
@@ -35,25 +36,30 @@ export class CellMeterStatus extends Widget {
         ? trans.__('Kernel: %1 MB', megabytes(end))
         : trans.__('Kernel: %1 of %2 MB', megabytes(end), megabytes(limit));
     this.toggleClass('jp-mod-warning', isNear);
-    const text = isNear
-      ? `${use}, ${pressureText(latest, 'last', trans)}`
-      : use;
+    const text = [
+      use,
+      isNear && pressureText(latest, 'last', trans),
+      kernel.isStale && trans.__('not live')
+    ]
+      .filter(Boolean)
+      .join(', ');
     // Most cells leave it as it was, and then the status bar needs no new layout.
     if (text !== this.node.textContent) {
       this.node.textContent = text;
     }
     this.node.title =
       pressureHint(latest, trans) ??
-      trans.__('The kernel’s memory when a cell last ran.');
+      trans.__('The kernel’s memory when it was last read.');
   }
 
   private _follow(): void {
     if (this._meter) {
       Signal.disconnectBetween(this._meter, this);
+      Signal.disconnectBetween(this._meter.session, this);
     }
     this._meter = this._options.notebooks.current;
     this._meter?.changed.connect(this.update, this);
-    this._meter?.latestChanged.connect(this.update, this);
+    this._meter?.session.runChanged.connect(this.update, this);
     this.update();
   }
 

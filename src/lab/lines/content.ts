@@ -1,6 +1,7 @@
 // What the strip and the editor say of a run's lines.
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 
+import { MB } from '../../core/format';
 import {
   type INotableLine,
   isOwn,
@@ -11,8 +12,11 @@ import {
   tellingLines
 } from '../../core/lines';
 import type { ILine, IPlace, IRecord, IStart } from '../../core/record';
+import { summaryOf } from '../../core/table';
 import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
+
+const LARGE = 64 * MB;
 
 export interface IFoundLine<Line extends IPlace = IPlace> {
   line: Line;
@@ -31,6 +35,12 @@ export interface IMarkedLine extends INotableLine {
   record: IRecord;
 }
 
+/** Some tens of MB are nothing to point at in a kernel that holds far more. */
+function standsOut(record: IRecord, figure: LineFigure): boolean {
+  const { cpu_needed: needed, cpu_peak: peak } = summaryOf(record);
+  return figure !== 'cpu' || (needed ?? 0) >= Math.min(LARGE, (peak ?? 0) / 10);
+}
+
 /** Every entry of a cell's run, unless the only one says nothing new. */
 export function listedLines(
   meter: NotebookMeter,
@@ -45,7 +55,10 @@ export function listedLines(
   const leading = leadingLine(record, source);
   return lines.map(line => ({
     ...findLine(meter, ranIn, record, line),
-    leadsIn: leading?.line === line ? leading.figure : null
+    leadsIn:
+      leading?.line === line && standsOut(record, leading.figure)
+        ? leading.figure
+        : null
   }));
 }
 
@@ -74,10 +87,10 @@ const shownPlaces = new WeakMap<IStart, { second: number; place?: IPlace }>();
 export function presentLine(
   meter: NotebookMeter,
   ranIn: ICellModel,
-  { start, sample, seconds }: IProgress
+  { isStale, start, sample, seconds }: IProgress
 ): IFoundLine | null {
   const second = Math.floor(seconds);
-  if (!sample || !second) {
+  if (!sample || !second || isStale) {
     return null;
   }
   if (shownPlaces.get(start)?.second !== second) {
@@ -115,6 +128,7 @@ export function markedLines(
       );
       if (
         !isTaken &&
+        notable.figures.some(figure => standsOut(record, figure)) &&
         meter.lines.cellWith(notable.line, record, ranIn.id) === cell
       ) {
         marked.set(first, { ...notable, record });

@@ -59,9 +59,12 @@ export class NotebookMeter implements IDisposable {
     this.options.changed.connect(this._onOptionsChanged, this);
     this.runs.dropped.connect(this._onDropped, this);
     this.session.runChanged.connect(this._onRunChanged, this);
-    this.session.stateChanged.connect(() => this._changed.emit(), this);
     context.model.sharedModel.changed.connect(this._onModelChanged, this);
     context.saveState.connect(this._onSaveState, this);
+    this.session.stateChanged.connect(({ probe }) => {
+      this.history.addReclaims(probe?.reclaims ?? []);
+      this._changed.emit();
+    }, this);
     // This comes before the connection closes, so the probe can still be told.
     context.sessionContext.disposed.connect(this.dispose, this);
     this._onCellsAdded([...context.model.cells]);
@@ -80,21 +83,6 @@ export class NotebookMeter implements IDisposable {
   /** Emitted for a change that may concern every cell. */
   get changed(): ISignal<this, void> {
     return this._changed;
-  }
-
-  get latestChanged(): ISignal<this, void> {
-    return this._latestChanged;
-  }
-
-  /** The last reading of the kernel's present process, from a running or a finished run. */
-  get latest(): IRecord | null {
-    const latest = this._latest;
-    return latest && this.session.meter?.isCurrent(latest) ? latest : null;
-  }
-
-  set latest(record: IRecord | null) {
-    this._latest = record;
-    this._latestChanged.emit();
   }
 
   get isDisposed(): boolean {
@@ -116,7 +104,6 @@ export class NotebookMeter implements IDisposable {
     // JupyterLab keeps a closed notebook in memory, and this meter with it.
     this.history.dispose();
     this.runs.dispose();
-    this._latest = null;
     if (this._shared) {
       Signal.clearData(this._shared);
       this._shared = null;
@@ -184,7 +171,6 @@ export class NotebookMeter implements IDisposable {
       if (cellId !== undefined) {
         this.runs.open(cellId, request, progress);
       }
-      this.latest = progress.sample ?? this._latest;
     } else if (change.type === 'closed') {
       this.runs.close(change.request);
     } else {
@@ -192,16 +178,6 @@ export class NotebookMeter implements IDisposable {
         const cellId = findCell(run.record, run);
         this._shared?.note(run, cellId);
         this._place(cellId, run, change.type === 'amended');
-      }
-      const last = change.runs.at(-1)?.record;
-      if (
-        change.type === 'recorded' &&
-        last &&
-        this.session.meter?.isCurrent(last) &&
-        // A page that catches up may have heard of a later run already.
-        !(this.latest?.kernel === last.kernel && this.latest.run > last.run)
-      ) {
-        this.latest = last;
       }
     }
   }
@@ -331,8 +307,6 @@ export class NotebookMeter implements IDisposable {
   private _cleared: IRecord[] = [];
   private _converted = new Set<string>();
   private _dismissSoon = new Debouncer(() => this._dismiss(), 20);
-  private _latest: IRecord | null = null;
-  private _latestChanged = new Signal<this, void>(this);
   private _shared: SharedCells | null;
   private _wasSaving = false;
 }

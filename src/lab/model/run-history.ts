@@ -1,6 +1,7 @@
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { type IRecord, runKey } from '../../core/record';
+import { afterReclaim, type IReclaim } from '../../kernel/reclaims';
 
 const MAX_RUNS = 10_000;
 const RUNS_PER_CELL = 5;
@@ -8,6 +9,8 @@ const RUNS_PER_CELL = 5;
 export interface IPastRun {
   cellId: string | null;
   record: IRecord;
+  /** With the totals that a reclaim left before the next run. */
+  reclaimed?: IRecord;
 }
 
 /** Every run of a notebook that this page knows of, whether or not a strip still shows it. */
@@ -65,6 +68,17 @@ export class RunHistory {
     this._changed.emit(position);
   }
 
+  addReclaims(reclaims: readonly IReclaim[]): void {
+    for (const reclaim of reclaims) {
+      const run = this._byKey.get(runKey(reclaim));
+      if (run && !this._reclaims.has(reclaim)) {
+        this._reclaims.add(reclaim);
+        run.reclaimed = afterReclaim(run.record, reclaim);
+        this._changed.emit(this._dropped + this._runs.lastIndexOf(run));
+      }
+    }
+  }
+
   private _trim(): void {
     if (this._runs.length > MAX_RUNS) {
       this._runs.shift();
@@ -83,6 +97,7 @@ export class RunHistory {
   private _byKey = new Map<string, IPastRun>();
   private _changed = new Signal<this, number>(this);
   private _dropped = 0;
+  private _reclaims = new WeakSet<IReclaim>();
   private _runs: IPastRun[] = [];
 }
 

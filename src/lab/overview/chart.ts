@@ -87,10 +87,7 @@ export class Chart {
     return h.div(
       { className: 'jp-CellMeterChart', dataset: { row: label } },
       hovered
-        ? line(
-            nameOf(hovered.run),
-            trans.__('peak %1', sizeText(hovered.peak, trans))
-          )
+        ? line(nameOf(hovered.run), columnText(hovered, label, trans))
         : line(
             highest,
             limit === null ? '' : limitText,
@@ -135,6 +132,17 @@ export namespace Chart {
     onChoose: (cellId: string | null) => void;
     trans: TranslationBundle;
   }
+}
+
+function columnText(
+  { peak, run }: Picture['columns'][number],
+  label: string,
+  trans: TranslationBundle
+): string {
+  const text = trans.__('peak %1', sizeText(peak, trans));
+  return run.reclaimed && label === 'CPU'
+    ? trans.__('%1, reclaimed to %2', text, megabytes(run.reclaimed.cpu.end))
+    : text;
 }
 
 /** Lumino's virtual DOM makes no SVG elements. */

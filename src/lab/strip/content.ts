@@ -33,6 +33,8 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       /** The cell's last few runs, this one among them. */
       runs: readonly IPastRun[];
       lines: IListedLine[];
+      /** Those of the record's notes that get a mark. */
+      notes: IReason[];
       /** The record's own `place`. */
       place: IFoundLine | null;
       isEarlier: boolean;
@@ -49,6 +51,30 @@ export type StripContent = { layout: IMeterOptions['layout'] } & (
       offersGuards: boolean;
     }
 );
+
+const NOTES_OF_ONE_RUN = [
+  'seed-failed',
+  'determinism-failed',
+  'gpu-work-failed'
+];
+
+/** What holds for the whole kernel is said once, and again where a run fails. */
+function isNews(
+  { code }: IReason,
+  { kernel, run, status }: IRecord,
+  { history }: NotebookMeter
+): boolean {
+  return (
+    status !== 'ok' ||
+    NOTES_OF_ONE_RUN.includes(code) ||
+    !history.runs.some(
+      ({ record }) =>
+        record.kernel === kernel &&
+        record.run < run &&
+        record.notes.some(note => note.code === code)
+    )
+  );
+}
 
 /** What a cell's strip shows, or null if the cell has none. */
 export function stripContent(
@@ -106,6 +132,7 @@ export function stripContent(
     record,
     runs: meter.history.ofCell(cell.id),
     lines: listedLines(meter, cell, record),
+    notes: record.notes.filter(note => isNews(note, record, meter)),
     place: record.place ? findLine(meter, cell, record, record.place) : null,
     isEarlier: meter.isEarlier(last),
     isNearLimit: isNearLimit(thresholds, record),

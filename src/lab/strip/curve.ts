@@ -4,12 +4,12 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 import type { IRow } from '../../core/figures';
 import { MB, megabytes } from '../../core/format';
 
-/** A change of less than this does not fill the height, so noise looks flat. */
+/** A change of less than this has no shape worth drawing. */
 const LEAST_RANGE = 32 * MB;
 
 /** A row's Used Total over its run. The place is kept even without a curve. */
 export function renderCurve(
-  { curve, peak, total }: IRow,
+  { curve, needed, peak, total }: IRow,
   trans: TranslationBundle
 ): VirtualElement {
   const className = 'jp-CellMeterStrip-curve';
@@ -24,6 +24,9 @@ export function renderCurve(
     ...(total === null ? [] : [total])
   );
   const [low, high] = [Math.min(...points), Math.max(...points)];
+  if (Math.max(high - low, needed ?? 0) < LEAST_RANGE) {
+    return h.span({ className });
+  }
   const range = Math.max(high - low, LEAST_RANGE);
   const corners = points.map((size, at) => {
     const x = (at / (points.length - 1)) * 100;

@@ -10,6 +10,8 @@ import type { IFoundLine, IListedLine } from '../lines/content';
 import { figureHint, figureText, placeText } from '../lines/wording';
 import type { IStripActions } from './notices';
 
+type Entry = [text: string, hint?: string];
+
 interface ILinesOfRun {
   record: IRecord;
   lines: IListedLine[];
@@ -82,19 +84,25 @@ export function renderLineTable(
   actions: IStripActions,
   trans: TranslationBundle
 ): VirtualElement {
-  const cell = (text: string, title = '') =>
+  const cell = (label: string, [text, title = '']: Entry) =>
     h.td(
       {
+        dataset: { label },
         title:
           text === UNKNOWN ? trans.__('Not measured for this line.') : title
       },
       text
     );
-  const figure = (name: LineFigure) => (line: ILine) =>
-    cell(lineAmount(line, name), figureHint(line, name, record, trans));
-  const kept = (name: 'consumed' | 'gpu_consumed') => (line: ILine) =>
-    cell(sizeText(line[name], trans));
-  const columns: [string, (line: ILine) => VirtualElement][] = [
+  const figure =
+    (name: LineFigure) =>
+    (line: ILine): Entry => [
+      lineAmount(line, name),
+      figureHint(line, name, record, trans)
+    ];
+  const kept =
+    (name: 'consumed' | 'gpu_consumed') =>
+    (line: ILine): Entry => [sizeText(line[name], trans)];
+  const columns: [string, (line: ILine) => Entry][] = [
     [trans.__('Needed'), figure('cpu')],
     [trans.__('Consumed'), kept('consumed')]
   ];
@@ -114,7 +122,7 @@ export function renderLineTable(
     const { line, written } = listed;
     return h.tr(
       heading('row', renderPlace(listed, actions, trans)),
-      columns.map(([, render]) => render(line)),
+      columns.map(([label, entryOf]) => cell(label, entryOf(line))),
       h.td(
         {
           className: 'jp-CellMeterDetails-code',

@@ -60,12 +60,13 @@ export function renderNotices(
     leftToOutputs && outputsText(leftToOutputs, trans),
     unreturned && unreturnedText(unreturned, trans)
   ].filter(Boolean);
-  // A strip makes one suggestion.
   const sentences = failure.length ? failure : leftovers;
   const helps =
     leftovers.length ||
     (!content.isEarlier && (ulimit || reclaimable || blamesTraceback));
-  const button = helps ? reclaimButton(actions, trans) : null;
+  // A strip makes one suggestion.
+  const button =
+    helps && !content.offersGuards ? reclaimButton(actions, trans) : null;
   const outside = rows.flatMap(row => outsideText(row, trans) ?? []);
   const guard = guardText(content.record, trans);
   const { status } = content.record;

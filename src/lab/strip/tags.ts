@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { megabytes } from '../../core/format';
+import { duration, megabytes } from '../../core/format';
 import { reasonText } from '../../core/reasons';
 import type { IReason, IRecord, IStart } from '../../core/record';
 import type { StripContent } from './content';
@@ -19,8 +19,9 @@ export function renderTags(
     return [];
   }
   if (content.state === 'running') {
-    const { sample, start } = content.progress;
+    const { isStale, sample, start } = content.progress;
     return [
+      isStale && sample ? staleTag(sample, trans) : null,
       content.isNearLimit && sample ? limitTag(sample, trans) : null,
       seedTag(start, trans)
     ];
@@ -33,7 +34,7 @@ export function renderTags(
     content.isNearLimit ? limitTag(record, trans) : null,
     lateTag(record, trans),
     mappedTag(record, trans),
-    ...record.notes.map(note => noteTag(note, trans)),
+    ...content.notes.map(note => noteTag(note, trans)),
     seedTag(record, trans),
     content.isOutOfDate
       ? tag(
@@ -68,6 +69,17 @@ export function seedText(run: IStart, trans: TranslationBundle): string {
         'Random generators were reset to %1 before this cell.',
         run.seed
       );
+}
+
+function staleTag({ seconds }: IRecord, trans: TranslationBundle) {
+  return tag(
+    trans.__('not live'),
+    trans.__(
+      'The server has not answered since %1 into the run. The figures are from then.',
+      duration(seconds)
+    ),
+    'warning'
+  );
 }
 
 function deadWorkersTag({ workers }: IRecord, trans: TranslationBundle) {

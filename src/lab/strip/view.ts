@@ -197,9 +197,19 @@ function renderFigures(
   const { trans } = view;
   const hints = rowHints(row, trans);
   const [consumed, peaked, total] = columns(row);
+  // A narrow strip has no headings, and puts these beside the figures.
+  const labels: Partial<typeof hints> = {
+    consumed: trans.__('Consumed'),
+    peaked: trans.__('Peaked'),
+    total: trans.__('Used Total')
+  };
   const cell = (name: keyof typeof hints, ...children: h.Child[]) =>
     h.td(
-      { className: `jp-CellMeterStrip-${name}`, title: hints[name] },
+      {
+        className: `jp-CellMeterStrip-${name}`,
+        title: hints[name],
+        dataset: labels[name] ? { label: labels[name] } : {}
+      },
       ...children
     );
   return [
