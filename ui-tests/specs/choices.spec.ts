@@ -19,7 +19,7 @@ async function expectOpensOn(lab: Lab, path: string, isOn: boolean) {
 const contentsOf = (lab: Lab) =>
   lab.page.evaluateHandle(() => window.jupyterapp.serviceManager.contents);
 
-test('choices follow a closed notebook and its folder, and end with it', async ({
+test('choices follow a notebook, open or closed, and its folder, and end with it', async ({
   lab
 }) => {
   const contents = await contentsOf(lab);
@@ -33,9 +33,11 @@ test('choices follow a closed notebook and its folder, and end with it', async (
   const folder = await create('directory');
   const notebook = await lab.open(['pass']);
   await notebook.toggle.click();
+  await rename(notebook.path, `open-${notebook.path}`);
+  await expectOn(notebook, false);
   await notebook.close();
 
-  await rename(notebook.path, `${folder}/Untitled.ipynb`);
+  await rename(`open-${notebook.path}`, `${folder}/Untitled.ipynb`);
   await rename(folder, `${notebook.path}-folder`);
   const path = `${notebook.path}-folder/Untitled.ipynb`;
   await expectOpensOn(lab, path, false);
