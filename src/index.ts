@@ -87,7 +87,6 @@ const plugin: JupyterFrontEndPlugin<ICellMeter> = {
     const notebooks = new Notebooks({
       choices: new ChoiceStore({ contents, workspace: workspace && state }),
       commands,
-      contents,
       preferences: new Preferences(settings ?? null, serverSettings.baseUrl),
       sources,
       tracker,

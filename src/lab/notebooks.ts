@@ -5,7 +5,6 @@ import {
   NotebookActions,
   type NotebookPanel
 } from '@jupyterlab/notebook';
-import type { Contents } from '@jupyterlab/services';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { CommandRegistry } from '@lumino/commands';
 import { type ISignal, Signal } from '@lumino/signaling';
@@ -67,16 +66,13 @@ export class Notebooks implements ICellMeter {
   meterOf({ context }: NotebookPanel): NotebookMeter {
     let meter = this._meters.get(context);
     if (!meter) {
-      const { contents, tracker } = this._options;
       meter = new NotebookMeter({ ...this._options, context });
       this._meters.set(context, meter);
       // JupyterLab keeps closed notebooks in memory, so a weak key is not enough.
       context.disposed.connect(() => this._meters.delete(context));
       this._reportFailures(meter);
       this._announceRuns(meter);
-      followSaveAs(meter, contents, path =>
-        Boolean(tracker.find(panel => panel.context.path === path))
-      );
+      followSaveAs(meter, this._options.choices);
       void announceSeed(meter, this._options.trans);
     }
     return meter;
@@ -150,7 +146,6 @@ export class Notebooks implements ICellMeter {
 export namespace Notebooks {
   export interface IOptions extends Omit<NotebookMeter.IOptions, 'context'> {
     commands: CommandRegistry;
-    contents: Contents.IManager;
     tracker: INotebookTracker;
     trans: TranslationBundle;
   }

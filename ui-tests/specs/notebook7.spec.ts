@@ -30,6 +30,24 @@ test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   await notebook.strip(1).expectAbsent();
 });
 
+test('the copy that Save As opens in another tab has the strips', async ({
+  notebook7
+}) => {
+  const notebook = await notebook7.open([keep(8)]);
+  await notebook.run(0);
+  await notebook.save();
+  const opened = notebook7.page.waitForEvent('popup');
+  await notebook7.startCommand('docmanager:save-as');
+  await notebook7.dialog.locator('input').fill(`copy-of-${notebook.path}`);
+  await notebook7.acceptDialog();
+  const copy = await opened;
+  await expect(copy.locator('.jp-CellMeterStrip')).toContainText(
+    'earlier run',
+    { timeout: 60_000 }
+  );
+  await copy.close();
+});
+
 test('the menu leads to the settings, and a change there reaches every tab', async ({
   lab,
   notebook7

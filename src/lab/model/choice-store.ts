@@ -1,6 +1,7 @@
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Contents } from '@jupyterlab/services';
 import type { IStateDB } from '@jupyterlab/statedb';
+import { type ISignal, Signal } from '@lumino/signaling';
 
 import { isObject } from '../../core/json';
 import { type IMeterOptions, pickOptions } from '../../core/options';
@@ -13,6 +14,11 @@ export type Choices = Partial<Pick<IMeterOptions, 'enabled' | 'layout'>> & {
   /** The file's seed that the user has been told of, or chose, as JSON. */
   knownSeed?: string;
 };
+
+interface ICopy {
+  original: DocumentRegistry.Context;
+  path: string;
+}
 
 /**
  * Every notebook's choices, by path, which follow what Jupyter does to the files.
@@ -30,6 +36,11 @@ export class ChoiceStore {
 
   /** The workspace is read only after all plugins have started. */
   readonly ready: Promise<void>;
+
+  /** Emitted when Save As has written a copy, before that is opened. */
+  get savedAs(): ISignal<this, ICopy> {
+    return this._savedAs;
+  }
 
   get(path: string): Choices {
     const kept = this._inBrowser(path) ?? this._copies.get(path);
@@ -102,6 +113,7 @@ export class ChoiceStore {
     const original = open.find(context => this._isSaving.get(context));
     if (original && !open.some(context => context.path === path)) {
       this.set(path, this.get(original.path));
+      this._savedAs.emit({ original, path });
     }
   }
 
@@ -141,6 +153,7 @@ export class ChoiceStore {
 
   private _copies = new Map<string, unknown>();
   private _isSaving = new Map<DocumentRegistry.Context, boolean>();
+  private _savedAs = new Signal<this, ICopy>(this);
   private _suffix: string;
   private _workspace: IStateDB | null;
 }
