@@ -36,7 +36,7 @@ def test_last_is_the_record_that_the_strip_shows(lab):
 def test_the_extension_alone_gives_a_history_and_a_dataframe(start_kernel):
     client = start_kernel().connect()
     assert client.run("import cellmeter; cellmeter.last(), cellmeter.history()").value == (None, [])
-    assert client.run("cellmeter.dataframe().shape").value == (0, 36)
+    assert client.run("cellmeter.dataframe().shape").value == (0, 37)
     client.run("%load_ext cellmeter")
     client.run("pass")
     client.run("1 / 0", status="error")
