@@ -245,6 +245,7 @@ test('what release a78b20c stored opens whole, and its commands are there', asyn
       state.save(key, { knownSeed: '7', enabled: true, layout: 'full' }),
     `cellmeter:${name}`
   );
+  await lab.reload(); // the workspace is read as the page loads
   const notebook = await lab.openFile(name);
   for (const [cell, row, figures] of [
     [0, 'CPU', ['64', '32', '121 MB']],
