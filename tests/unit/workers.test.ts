@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 
 import { storedBudgets } from '../../src/cli/check/budgets';
 import { checkBudgets } from '../../src/cli/check/findings';
+import { diffNotebooks } from '../../src/cli/diff/differences';
 import { codeCellsOf } from '../../src/cli/notebook/code-cell';
 import { MB } from '../../src/core/format';
 import { peaksOf } from '../../src/cli/notebook/peaks';
@@ -119,5 +120,55 @@ describe('a budget for the workers', () => {
       peak: 1800 * MB,
       counts: { died: 2 }
     });
+  });
+});
+
+describe('in a diff', () => {
+  const grown = (size: number): IWorkers => ({
+    ...read,
+    peak: read.peak! + size * MB
+  });
+  const run = (rows: (IWorkers | undefined)[]) =>
+    measured(
+      rows.map((workers, at) => measuredCell(at + 1, { record: { workers } }))
+    );
+  /** Of the whole, and then of each cell that has the figure. */
+  const verdicts = (...sides: (IWorkers | undefined)[][]) => {
+    const { whole, compared } = diffNotebooks(run(sides[0]), run(sides[1]), {
+      failOver: 20
+    });
+    return [...whole, ...compared.flatMap(cell => cell.differences)]
+      .filter(({ figure }) => figure === 'workers')
+      .map(({ isJudged, isOver }) =>
+        isOver ? 'over' : isJudged ? 'passed' : 'shown'
+      );
+  };
+
+  it('fails on growth beyond the noise of all the workers', () => {
+    expect(verdicts([read], [grown(900)])).toEqual(['over', 'over']);
+    expect(verdicts([read], [grown(100)])).toEqual(['passed', 'passed']);
+    const counts = { ...read.counts!, present: 64 };
+    expect(verdicts([read], [{ ...grown(900), counts }])).toEqual([
+      'passed',
+      'passed'
+    ]);
+  });
+
+  it('judges only what both runs have read', () => {
+    expect(verdicts([undefined], [undefined])).toEqual([]);
+    expect(verdicts([undefined], [read])).toEqual(['shown']);
+    expect(verdicts([read, silent], [read, grown(900)])).toEqual([
+      'passed',
+      'passed'
+    ]);
+  });
+
+  it('does not judge what lags, or an exact peak against a sampled one', () => {
+    const sampled = { ...read, exact: false };
+    const reason = { code: 'workers-lagging', detail: '' };
+    expect(verdicts([sampled], [grown(900)])).toEqual(['shown', 'shown']);
+    expect(verdicts([read], [{ ...grown(900), exact: false, reason }])).toEqual(
+      ['shown', 'shown']
+    );
   });
 });

@@ -1,7 +1,8 @@
 import { machineDifferences, wasLoaded, wasShort } from './machines';
 import { peaksOf } from '../notebook/peaks';
 import type { IMeasuredFile } from '../notebook/measured-file';
-import { sizeText } from '../output/wording';
+import { counted, sizeText } from '../output/wording';
+import { hasLaggingWorkers, lacksWorkers } from './workers';
 
 /** Reasons, other than their code, for two runs to differ. */
 export function conditionWarnings(
@@ -14,7 +15,8 @@ export function conditionWarnings(
   return [
     ...(list.length ? [`The machines differ: ${list.join('; ')}.`] : []),
     ...freeingWarnings(before, after),
-    ...[before, after].flatMap(machineWarnings)
+    ...[before, after].flatMap(machineWarnings),
+    ...workersWarnings(before, after)
   ];
 }
 
@@ -25,6 +27,33 @@ function freeingWarnings(...sides: IMeasuredFile[]): string[] {
         `Only ${freed[0].path} ran with --free-unused, which lowers its totals and peaks.`
       ]
     : [];
+}
+
+function workersWarnings(...sides: IMeasuredFile[]): string[] {
+  const withWorkers = sides.filter(({ notebook }) =>
+    notebook.measured.some(({ record }) => record.workers)
+  );
+  if (withWorkers.length === 1) {
+    return [
+      `Only ${withWorkers[0].path} has figures of Dask's workers, so they are not judged.`
+    ];
+  }
+  return withWorkers.flatMap(({ path, notebook }) => {
+    const records = notebook.measured.map(cell => cell.record);
+    const unread = records.filter(lacksWorkers).length;
+    const warnings = [];
+    if (unread) {
+      warnings.push(
+        `${path}: Dask's workers are left out for ${counted(unread, 'cell')}, in which some died or were not read.`
+      );
+    }
+    if (records.some(hasLaggingWorkers)) {
+      warnings.push(
+        `${path}: figures of Dask's workers that come from heartbeats are shown, but not judged.`
+      );
+    }
+    return warnings;
+  });
 }
 
 function machineWarnings({ path, notebook }: IMeasuredFile): string[] {

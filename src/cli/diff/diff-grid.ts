@@ -4,7 +4,8 @@ import {
   type IAmount,
   type IDifference,
   type INotebookDiff,
-  isUnknown
+  isUnknown,
+  type OwnFigure
 } from './differences';
 import { duration, MB, UNKNOWN } from '../../core/format';
 import type { INotebookCell } from '../notebook/measured-notebook';
@@ -12,9 +13,20 @@ import { firstLine } from '../../core/table';
 import { gridOf, type IColumnOf, type IGrid } from '../output/grid';
 import type { Colour } from '../output/terminal';
 import { sizeText } from '../output/wording';
+import { workersNeeded } from './workers';
 
-const WHOLE = { cpu: 'CPU peak', gpu: 'GPU peak', time: 'time' };
-const OF_CELL = { cpu: 'needed', gpu: 'GPU needed', time: 'time' };
+const WHOLE = {
+  cpu: 'CPU peak',
+  gpu: 'GPU peak',
+  workers: 'workers peak',
+  time: 'time'
+};
+const OF_CELL = {
+  cpu: 'needed',
+  gpu: 'GPU needed',
+  workers: 'workers needed',
+  time: 'time'
+};
 
 interface ILine {
   cell: string;
@@ -116,12 +128,19 @@ function loneLines(
     return [{ ...line, figure: '', [side]: UNKNOWN }];
   }
   const amounts = amountsOf(cell.record);
-  const figures: Figure[] = cell.record.gpus.length
+  const figures: OwnFigure[] = cell.record.gpus.length
     ? ['cpu', 'gpu', 'time']
     : ['cpu', 'time'];
-  return figures.map(figure => ({
+  const shown = figures.map((figure): [Figure, IAmount] => [
+    figure,
+    amounts[figure]
+  ]);
+  if (cell.record.workers) {
+    shown.splice(-1, 0, ['workers', workersNeeded(cell.record)]);
+  }
+  return shown.map(([figure, amount]) => ({
     ...line,
     figure: OF_CELL[figure],
-    [side]: amountText(figure, amounts[figure])
+    [side]: amountText(figure, amount)
   }));
 }

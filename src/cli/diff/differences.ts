@@ -17,9 +17,10 @@ import { gpuTrouble, type IPeak, peaksOf } from '../notebook/peaks';
 import { totalSeconds } from '../../core/ranking';
 import type { IRecord } from '../../core/record';
 import { summaryOf } from '../../core/table';
+import { type IWorkersPair, workersOfCell, workersOfWhole } from './workers';
 
-const FIGURES = ['cpu', 'gpu', 'time'] as const;
-export type Figure = (typeof FIGURES)[number];
+export type OwnFigure = 'cpu' | 'gpu' | 'time';
+export type Figure = OwnFigure | 'workers';
 
 /** Bytes or seconds. Null is unknown. */
 export interface IAmount {
@@ -27,7 +28,7 @@ export interface IAmount {
   isBound: boolean;
 }
 
-export type Amounts = Record<Figure, IAmount>;
+export type Amounts = Record<OwnFigure, IAmount>;
 
 export interface IDifference {
   figure: Figure;
@@ -71,33 +72,43 @@ export function diffNotebooks(
   const usesGpu = [before, after].some(({ measured }) =>
     measured.some(({ record }) => record.gpus.length || gpuTrouble(record))
   );
-  const compare = ([old, now]: Amounts[], most?: number) =>
-    FIGURES.filter(figure => usesGpu || figure !== 'gpu').map(figure =>
-      differenceOf(
-        figure,
-        old[figure],
-        now[figure],
-        onlyMemory && figure === 'time' ? undefined : most
-      )
-    );
+  const compare = (
+    [old, now]: Amounts[],
+    workers: IWorkersPair | null,
+    most?: number
+  ) => [
+    differenceOf('cpu', old.cpu, now.cpu, most),
+    ...(usesGpu ? [differenceOf('gpu', old.gpu, now.gpu, most)] : []),
+    ...(workers ? [workersDifference(workers, most)] : []),
+    differenceOf('time', old.time, now.time, onlyMemory ? undefined : most)
+  ];
   const { pairs, added, removed } = pairCells(
     before.cells.filter(cell => !isSkipped(cell)),
     after.cells.filter(cell => !isSkipped(cell))
   );
+  const current = pairs.flatMap(([old, now]) =>
+    old.record && now.record && !old.gap && !now.gap
+      ? { old, now, records: [old.record, now.record] as [IRecord, IRecord] }
+      : []
+  );
   return {
-    whole: compare([before, after].map(wholeAmounts), failOver),
-    compared: pairs.flatMap(([old, now]) =>
-      old.record && now.record && !old.gap && !now.gap
-        ? {
-            before: old,
-            after: now,
-            differences: compare(
-              amountsOfPair(onEqualTerms(old.record, now.record)),
-              onlyWhole ? undefined : failOver
-            )
-          }
-        : []
+    whole: compare(
+      [before, after].map(wholeAmounts),
+      workersOfWhole(
+        [before, after].map(currentCells),
+        current.map(pair => pair.records)
+      ),
+      failOver
     ),
+    compared: current.map(({ old, now, records }) => ({
+      before: old,
+      after: now,
+      differences: compare(
+        amountsOfPair(onEqualTerms(...records)),
+        workersOfCell(records),
+        onlyWhole ? undefined : failOver
+      )
+    })),
     added,
     removed
   };
@@ -157,6 +168,21 @@ function wholeAmounts(notebook: IMeasuredNotebook): Amounts {
     gpu: highest(gpus),
     time: { value: cells.length ? totalSeconds(cells) : null, isBound: false }
   };
+}
+
+function workersDifference(
+  { amounts: [old, now], noise, isSound }: IWorkersPair,
+  failOver?: number
+): IDifference {
+  const difference = differenceOf(
+    'workers',
+    old,
+    now,
+    isSound ? failOver : undefined
+  );
+  return Math.abs((now.value ?? 0) - (old.value ?? 0)) < noise
+    ? { ...difference, growth: null, isOver: false }
+    : difference;
 }
 
 function differenceOf(
