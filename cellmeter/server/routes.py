@@ -1,4 +1,4 @@
-"""The REST routes, which docs/watcher.md describes."""
+"""The REST routes, which docs/architecture.md describes."""
 
 from __future__ import annotations
 
