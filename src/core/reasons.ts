@@ -112,6 +112,10 @@ function sentences(trans: ITranslate): Record<string, string> {
     'workers-late': trans.__(
       'The Dask workers were not read when the cell began. Run it again.'
     ),
+    'workers-lagging': trans.__(
+      'Some Dask workers’ figures come from heartbeats, which lag by seconds. They can miss a spike, or include an earlier cell’s work.'
+    ),
+    // Only in older records.
     'too-many-workers': trans.__(
       'A Dask cluster of over 100 workers is not read, to spare its scheduler.'
     ),

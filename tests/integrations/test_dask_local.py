@@ -65,7 +65,7 @@ on(1, spike, 300).result()""").record
     lab.run("client.close(); cluster.close()")
 
 
-def test_an_earlier_cluster_counts_as_children_and_a_huge_one_is_spared(lab):
+def test_an_earlier_cluster_counts_as_children_and_unasked_workers_do_not(lab):
     client = f"distributed.Client(n_workers=1, {LOCAL})"
     first = lab.run(f"old = client = {client}; {KEEP}").record
     assert lab.run(f"client = {client}").record["workers"]["reason"]["code"] == "workers-late"
@@ -74,8 +74,11 @@ def test_an_earlier_cluster_counts_as_children_and_a_huge_one_is_spared(lab):
     assert after["cpu"]["end"] > first["cpu"]["end"] + 300 * MB
 
     relays = "[m for name, m in list(sys.modules.items()) if name.endswith('.relay')]"
-    lab.run_silently(f"import sys\nfor relay in {relays}: relay.MAX_WORKERS = 0")
-    assert lab.run("pass").record["workers"]["reason"]["code"] == "too-many-workers"
+    lab.run_silently(f"import sys\nfor relay in {relays}: relay.MAX_ASKED = relay.FEW = 1")
+    lab.run("client.cluster.scale(2); client.wait_for_workers(2)")
+    heard = lab.run("pass").record
+    assert heard["workers"]["reason"]["code"] == "workers-lagging"
+    assert heard["cpu"]["children"]["count"] == after["cpu"]["children"]["count"]
     lab.run("client.close(); old.close()")
 
 

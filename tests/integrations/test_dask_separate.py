@@ -19,6 +19,16 @@ def open_watches(dask_worker):
     handlers = [h for name, h in dask_worker.handlers.items() if "cellmeter" in name]
     return sum(len(handler.__self__._trackers) for handler in handlers)
 """
+NOTE_REQUESTS = """
+sparing = importlib.import_module(_package + ".dask.sparing")
+real = sparing.FRESH_SECONDS, sparing.DROP_SECONDS
+sparing.FRESH_SECONDS, sparing.DROP_SECONDS = 60, 2
+link, requests = _watch._current_link(), []
+def ask(*arguments, **request):
+    requests.append(request["action"])
+    return type(link).ask(link, *arguments, **request)
+link.ask = ask
+"""
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +62,8 @@ def lab(shared):
 
 
 @contextmanager
-def frozen(program):
+def frozen(program, lab):
+    lab.run_silently("client.nthreads()")  # so that no earlier reading stands
     program.send_signal(signal.SIGSTOP)
     try:
         yield
@@ -78,7 +89,56 @@ def test_a_spike_shows_on_its_worker_and_in_the_sum(lab):
     assert workers["exact"]
     assert [worker["limit"] / MB for worker in (workers, *listed.values())] == [3072, 1024, 2048]
     assert change(lab.run("pass").record["workers"]) == pytest.approx((0, 0), abs=30)
-    assert watches_of(lab) == 0
+    wait_for(lambda: watches_of(lab) == 0)
+
+
+@pytest.fixture
+def sharing(lab):
+    """Readings do not age. It runs a cell just after one that has left its run open."""
+
+    def run(code):
+        wait_for(lambda: lab.run("requests.clear()") and lab.evaluate("requests") == [])
+        return lab.run(code).record["workers"], lab.evaluate("requests")
+
+    lab.run_silently(NOTE_REQUESTS)
+    yield run
+    lab.run_silently("del link.ask; sparing.FRESH_SECONDS, sparing.DROP_SECONDS = real")
+
+
+def test_cells_that_send_nothing_share_a_reading(lab, sharing):
+    # The client's own heartbeat may come in between.
+    workers, _ = wait_for(lambda: (ran := sharing("pass"))[1] == [] and ran)
+    assert (workers["exact"], change(workers)) == (True, (0, 0))
+    wait_for(lambda: watches_of(lab) == 0)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "on('a', spike, 100).result()",
+        "client.run(spike, 100, workers=[address])",
+        "second.submit(spike, 100, pure=False).result()",
+    ],
+)
+def test_a_shared_reading_hides_no_spike_and_passes_none_on(lab, sharing, code):
+    lab.run_silently("second = distributed.Client(client.scheduler.address, set_as_default=False)")
+    lab.run_silently("address = min(client.nthreads())")
+    workers, _ = sharing(code)
+    assert change(workers)[1] == pytest.approx(100, abs=30)
+    assert change(lab.run("pass").record["workers"])[1] < 30
+    lab.run_silently("second.close()")
+
+
+def test_no_reading_is_shared_past_a_del_or_while_a_task_runs(lab, sharing):
+    lab.run_silently("x = on('a', make, 1); distributed.wait(x); pass")
+    assert sharing("del x")[1][-1:] == ["end"]
+
+    lab.run("gate = distributed.Event(); x = on('a', lambda it: it.wait(), gate)")
+    lab.run("until(lambda: any(client.processing().values())); time.sleep(0.05)")
+    lab.run("requests.clear()")
+    lab.run("pass")
+    assert lab.evaluate("requests") == ["end", "start", "end"]
+    lab.run("gate.set(); x.result(); del x")
 
 
 def test_what_is_kept_and_what_is_spilled(lab):
@@ -132,7 +192,7 @@ def test_a_frozen_worker_is_unknown_and_the_other_is_not(lab, cluster):
         workers = lab.run("pass").record["workers"]
         return workers["listed"] and by_name(workers)["a"]["exact"] and workers
 
-    with frozen(cluster.programs["b"]):
+    with frozen(cluster.programs["b"], lab):
         workers = wait_for(read_while_frozen)
     assert (workers["end"], workers["reason"]["code"]) == (None, "worker-silent")
     assert by_name(workers)["b"]["peak"] is None
@@ -143,7 +203,7 @@ def test_a_frozen_worker_is_unknown_and_the_other_is_not(lab, cluster):
 
 def test_a_frozen_scheduler_is_unknown_until_it_thaws(lab, cluster):
     set_budget(lab, None)
-    with frozen(cluster.programs["scheduler"]):
+    with frozen(cluster.programs["scheduler"], lab):
         for _ in range(3):
             workers = lab.run("pass").record["workers"]
             assert (workers["end"], workers["reason"]["code"]) == (None, "scheduler-silent")

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 from . import TIMEOUT, environment, python_of
 from .server import wait_for
@@ -48,11 +49,19 @@ class Cluster:
         options = ["--no-nanny", "--nthreads=1", f"--name={name}", f"--memory-limit={limit}"]
         self._start(name, "dask_worker", *options, "--dashboard-address=127.0.0.1:0")
 
+    def add_simulated_workers(self, count):
+        program = Path(__file__).with_name("simulated_workers.py")
+        # Its folder must stay off the path, where these helpers would shadow other modules.
+        self._run("simulated", "-I", str(program), self.address, str(count))
+
     def _start(self, name, program, *options):
         common = ["--host=127.0.0.1", "--no-dashboard", f"--scheduler-file={self._file}"]
+        self._run(name, "-m", f"distributed.cli.{program}", *common, *options)
+
+    def _run(self, name, *arguments):
         with (self._folder / f"{name}.log").open("wb") as log:
             self.programs[name] = subprocess.Popen(
-                [python_of("frameworks"), "-m", f"distributed.cli.{program}", *common, *options],
+                [python_of("frameworks"), *arguments],
                 cwd=self._folder,
                 env=environment(
                     {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}, with_package=False

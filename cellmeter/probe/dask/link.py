@@ -57,13 +57,13 @@ class Link:
         if self._refusal:
             raise UnansweredError("workers-unreadable", self._refusal)
         earlier = self._overdue
-        is_stuck = earlier is not None and not _wait(earlier, deadline)
+        is_stuck = earlier is not None and not wait_for(earlier, deadline)
         # A frozen scheduler gathers no backlog: only the end of a run that it may hold insists.
         if is_stuck and not insist:
             raise UnansweredError("scheduler-silent")
         exchange = self._exchange(client, earlier, deadline, request)
         future = asyncio.run_coroutine_threadsafe(exchange, loop)
-        if not _wait(future, deadline):
+        if not wait_for(future, deadline):
             self._overdue = future
             raise LateError("scheduler-silent")
         try:
@@ -129,6 +129,6 @@ def _spare_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _wait(future: concurrent.futures.Future[Any], deadline: float) -> bool:
+def wait_for(future: concurrent.futures.Future[Any], deadline: float) -> bool:
     concurrent.futures.wait([future], max(deadline - monotonic(), 0))
     return future.done()

@@ -17,7 +17,7 @@ MODULES = {
     "system": "clocks descendants family files kills limit macos pressure process readers tree "
     "tree_linux tree_reading tree_summed windows",
     "cpu": "mapped meter sampler tracker",
-    "dask": "place relay shipment summary unpack worker",
+    "dask": "heartbeats place relay shipment summary unpack worker",
 }
 
 

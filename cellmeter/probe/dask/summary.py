@@ -10,11 +10,14 @@ from ..record.types import MemoryJson, WorkerJson, WorkersJson
 
 MAX_LISTED = 16
 MAX_NAME = 80
+LAGGING = reason("workers-lagging")
 
 
 class Answer(TypedDict, total=False):
     """A worker's. It is empty if none came in time."""
 
+    # Whether its heartbeats stand in for it.
+    lags: bool
     error: str
     in_kernel: bool
     place: str
@@ -36,6 +39,8 @@ class Summary(TypedDict):
     # Of the workers that may be the kernel's children.
     pids: list[int]
     has_unseen: bool
+    # Whether the cluster had no work as a run began.
+    is_idle: bool
 
 
 class Seen(NamedTuple):
@@ -94,7 +99,9 @@ def summarize(first: Roll | None, last: Roll, changes: Changes, kernel_place: st
     if entries and not counted:
         workers = unknown(reason("workers-in-kernel"))
     else:
-        workers = unknown(next((entry["reason"] for entry in counted if entry["reason"]), None))
+        reasons = (entry["reason"] for entry in counted if entry["reason"])
+        # Why a figure is missing matters more than why one lags.
+        workers = unknown(min(reasons, key=LAGGING.__eq__, default=None))
         for size in "start", "end", "peak":
             workers[size] = _total(counted, size)
         workers["exact"] = all(entry["exact"] for entry in counted)
@@ -114,7 +121,7 @@ def summarize(first: Roll | None, last: Roll, changes: Changes, kernel_place: st
         for seen in last.values()
         if seen.answer.get("place") == kernel_place and not seen.answer.get("in_kernel")
     ]
-    return {"workers": workers, "pids": nearby, "has_unseen": bool(passing)}
+    return {"workers": workers, "pids": nearby, "has_unseen": bool(passing), "is_idle": False}
 
 
 def _entry(
@@ -154,6 +161,8 @@ def _present(first: Roll | None, key: str, seen: Seen, arrivals: set[str]) -> Wo
         why = _why_unread(now)
     elif start is None:
         why = reason("workers-late") if first is None else _why_unread(before)
+    elif before.get("lags") or now.get("lags"):
+        why = LAGGING
     written = before.get("written"), now.get("written")
     spilled = None if written[0] is None or written[1] is None else written[1] - written[0]
     peak = None if end is None else max(peak or 0, end, start or 0)
@@ -165,6 +174,7 @@ def _gone(seen: Seen, start: int | None, departures: dict[str, bool]) -> WorkerJ
     """It holds nothing now, and took its peak with it."""
     state = "left" if departures.get(seen.address) else "died"
     why = _why_unread(seen.answer) if start is None else None
+    why = LAGGING if seen.answer.get("lags") else why
     return _entry(
         seen, state, {**unread(why), "start": start, "end": 0, "peak": start or 0}, None, 0
     )

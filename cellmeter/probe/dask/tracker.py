@@ -12,23 +12,24 @@ from ..cpu.meter import CpuMeter
 from ..record.reasons import reason
 from ..record.types import WorkersJson
 from ..system.descendants import descendants
-from .link import LateError, Link, UnansweredError
+from .link import LateError, UnansweredError
+from .sparing import SparingLink, Start
 from .summary import unknown
 
 # The waits at a run's start and end together. The rest of 200 ms is for the kernel's own work.
 BUDGET_SECONDS = 0.15
 START_SHARE = 0.5
 
-_links: weakref.WeakKeyDictionary[Any, Link] = weakref.WeakKeyDictionary()
-_last_started: weakref.WeakSet[Link] = weakref.WeakSet()
+_links: weakref.WeakKeyDictionary[Any, SparingLink] = weakref.WeakKeyDictionary()
+_last_started: weakref.WeakSet[SparingLink] = weakref.WeakSet()
 
 
-def _current_link() -> Link | None:
+def _current_link() -> SparingLink | None:
     try:
         client = sys.modules["distributed"].default_client()
     except (KeyError, AttributeError, ValueError):  # there is none, or the import is under way
         return None
-    link = _links.get(client) or _links.setdefault(client, Link(client))
+    link = _links.get(client) or _links.setdefault(client, SparingLink(client))
     return link if link.is_open and client.status != "newly-created" else None
 
 
@@ -39,8 +40,8 @@ class WorkersTracker:
         self._cpu = cpu
         self._began = began
         self._run = os.urandom(8).hex()
-        self._link: Link | None = None
-        self._first: WorkersJson | None = None
+        self._link: SparingLink | None = None
+        self._first: Start | None = None
         self._was_sent = False
         self._spent = 0.0
         self._figures: WorkersJson | None = None
@@ -58,9 +59,10 @@ class WorkersTracker:
         deadline = self._began + BUDGET_SECONDS * START_SHARE
         try:
             self._was_sent = True
-            reply = self._link.ask(deadline, action="start", run=self._run, reset=reset_mark)
-            self._set_children_apart(reply["pids"])
-            self._first = reply["workers"]
+            first = self._link.start(deadline, self._run, reset=reset_mark)
+            self._run = first.run
+            self._set_children_apart(first.summary["pids"])
+            self._first = first
         except UnansweredError as error:
             self._was_sent = isinstance(error, LateError)
         except Exception:  # the end meets the same fault, and reports it
@@ -87,8 +89,10 @@ class WorkersTracker:
                 self._figures = unknown(reason("workers-unreadable", type(error).__name__))
         return self._figures
 
-    def _read_end(self, link: Link, deadline: float) -> WorkersJson:
+    def _read_end(self, link: SparingLink, deadline: float) -> WorkersJson:
         is_same = link is self._link
+        if is_same and self._first and link.end_unasked(self._first, deadline):
+            return self._first.summary["workers"].copy()
         reply = link.ask(
             deadline,
             insist=is_same and self._was_sent,

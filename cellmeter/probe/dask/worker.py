@@ -51,6 +51,8 @@ class WorkerHandler:
     ) -> Answer:
         """`action` is start, end or tidy. Never raises, which would fill the worker's log."""
         try:
+            for ended in self._trackers.keys() - {run, *open_runs}:
+                self._drop(ended)
             is_kernel = [place(), os.getpid()] == list(kernel)
             if action == "tidy":
                 return {}
@@ -68,8 +70,8 @@ class WorkerHandler:
         except Exception as error:
             return {"error": type(error).__name__}
         finally:
-            for ended in self._trackers.keys() - set(open_runs):
-                self._drop(ended)
+            if run not in open_runs:
+                self._drop(run)
 
     def before_reset(self) -> None:
         self._was_ever_reset = True
@@ -85,7 +87,8 @@ class WorkerHandler:
                 handler.__self__.before_reset()
         tracker = self._trackers[run] = meter.start(reset_mark=reset)
         sampler.add(tracker.sample)
-        return {"used": tracker.figures()["start"]}
+        figures = tracker.figures()
+        return {"used": figures["start"], "exact": figures["exact"] and reset}
 
     def _end(self, run: str, age: float) -> Answer:
         meter, _ = _meter()

@@ -47,7 +47,10 @@ SENTENCES = {
     "worker-silent": "A Dask worker did not answer in time. It is busy, dead or unreachable.",
     "scheduler-silent": "Dask's scheduler did not answer in time. It is busy, dead or unreachable.",
     "workers-late": "The Dask workers were not read when the cell began. Run it again.",
-    "too-many-workers": "A Dask cluster of over 100 workers is not read, to spare its scheduler.",
+    "workers-lagging": (
+        "Some Dask workers' figures come from heartbeats, which lag by seconds. "
+        "They can miss a spike, or include an earlier cell's work."
+    ),
     "workers-in-kernel": "Dask workers that are threads of the kernel count in the CPU row.",
     "workers-unreadable": "The Dask workers' memory cannot be read.",
     "client-closed": "The Dask client was closed during the cell.",

@@ -34,6 +34,12 @@ it('words each reason as the probe does, which prints plain quotes', () => {
   expect(Object.fromEntries(ours)).toEqual(sentences);
 });
 
+it('still words a reason that only an older probe gave', () => {
+  expect(reasonText({ code: 'too-many-workers', detail: '' })).toContain(
+    'over 100 workers'
+  );
+});
+
 it('shows the code and the detail of a reason from a newer probe', () => {
   expect(reasonText({ code: 'new', detail: 'why' }, trans)).toBe('new (why)');
 });
