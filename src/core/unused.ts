@@ -62,11 +62,6 @@ export class Usage {
     );
   }
 
-  /** The same for displayed results, which `_`, `_7` and `Out` hold. */
-  ofOutputs(): Need {
-    return this.of(OUTPUTS);
-  }
-
   isUnusedAfter(name: string, cell: number): boolean {
     const need = this.of(name);
     return 'lastCell' in need && need.lastCell <= cell;
