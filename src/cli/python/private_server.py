@@ -13,6 +13,8 @@ from importlib.util import find_spec
 from typing import Any
 
 try:
+    # jsonschema wants it only to check IRIs, and its import is most of the time that a start takes.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     from jupyter_server.serverapp import ServerApp
     from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
 except ImportError:
