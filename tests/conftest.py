@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+# jsonschema does without it, and it takes seconds to import.
+sys.modules.setdefault("rfc3987_syntax", None)
 pytest.register_assert_rewrite("support")
 
 

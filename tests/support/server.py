@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import websocket
 
-from . import MB, ROOT, TIMEOUT, delivery, environment
+from . import MB, ROOT, TESTS, TIMEOUT, delivery, environment
 from .kernel import Result
 from .records import validate
 
@@ -54,7 +54,7 @@ class Server:
         variables["JUPYTER_PATH"] = variables["JUPYTER_DATA_DIR"]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "jupyter_server"],
+                [sys.executable, TESTS / "support/launch.py", "jupyter_server"],
                 cwd=self.folder,
                 env=environment({**variables, **(env or {})}),
                 stdin=subprocess.DEVNULL,
@@ -71,7 +71,6 @@ class Server:
 
     def _write_config(self, config, base_url, extensions):
         shutil.copytree(ROOT / "jupyter-config", self.folder / "config")
-        extensions = {"support.ports": sys.platform == "linux", **extensions}
         settings = {
             "ServerApp": {
                 "ip": "127.0.0.1",

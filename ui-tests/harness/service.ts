@@ -6,6 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inRoot, program } from '../../scripts/lib/paths.mjs';
 import type { JupyterHome } from './home';
 
+const LAUNCH = inRoot('tests/support/launch.py');
+
 export interface IServiceOptions {
   environment: string;
   /** A Python module, and its arguments. */
@@ -27,7 +29,7 @@ export class Service {
   ) {
     this._logFile = path.join(_home.path, 'service.log');
     const log = fs.openSync(this._logFile, 'a');
-    this._child = spawn(program('python', environment), ['-m', ...args], {
+    this._child = spawn(program('python', environment), [LAUNCH, ...args], {
       cwd,
       stdio: ['ignore', log, log],
       env: { ...process.env, ..._home.env, ...env }
