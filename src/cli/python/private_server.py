@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import sys
 from importlib.util import find_spec
 from typing import Any
@@ -20,6 +21,7 @@ try:
 except ImportError:
     print(json.dumps({"port": None}))
     sys.exit(1)
+from jupyter_client.connect import LocalPortCache
 from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 from traitlets.config import Config
@@ -38,6 +40,34 @@ class PromptConnection(ZMQChannelsWebsocketConnection):
         # Or TCP holds small messages back, for up to 40 ms in each cell.
         self.websocket_handler.set_nodelay(True)
         return super().connect()
+
+
+class HeldPorts(LocalPortCache):
+    """A kernel binds its ports a second after they are picked. If they were left free meanwhile,
+    the system could give one to a parallel run, and the kernel would not start.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._holders: dict[int, socket.socket] = {}
+
+    def find_available_port(self, ip: str) -> int:
+        holder = socket.socket()
+        # On Linux, the kernel can still bind a port that is held so, since nothing listens on it.
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((ip, 0))
+        port: int = holder.getsockname()[1]
+        self._holders[port] = holder
+        return port
+
+    def return_port(self, port: int) -> None:
+        if port in self._holders:
+            self._holders.pop(port).close()
+
+
+def hold_ports() -> None:
+    if sys.platform == "linux":
+        HeldPorts.instance()
 
 
 def has_watcher() -> bool:
@@ -69,6 +99,7 @@ def main() -> None:
     # Bound here and now, since the server's own search for a port can lose it to another process.
     sockets = bind_sockets(0, "127.0.0.1")
     port = sockets[0].getsockname()[1]
+    hold_ports()
     config = configuration(settings["token"], settings["root"], port)
     server = PrivateServer.instance(config=config, runtime_dir=sys.argv[1])
     server.initialize([], find_extensions=False, new_httpserver=False)

@@ -96,6 +96,24 @@ def test_a_run_on_the_private_server(workspace):
     assert not {socket.gethostname(), getpass.getuser()} & set(map(str, run.machine.values()))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can hold a port for another.")
+def test_no_other_program_can_take_a_port_while_the_kernel_starts(workspace):
+    start = (
+        "import json, runpy, socket, sys\n"
+        "def is_free(port):\n"
+        "    try: socket.socket().bind(('127.0.0.1', port))\n"
+        "    except OSError: return False\n"
+        "    return True\n"
+        "given = json.load(open(sys.argv[-1]))\n"
+        "sys.free = [is_free(given[name]) for name in given if name.endswith('_port')]\n"
+        "runpy.run_module('ipykernel_launcher', run_name='__main__')"
+    )
+    workspace.add_kernelspec("late", [sys.executable, "-c", start, "-f", "{connection_file}"])
+    workspace.write("import sys; print(sys.free)")
+    workspace.run("--kernel", "late")
+    assert text_of(workspace.read().cells[0]) == f"{[False] * 5}\n"
+
+
 def test_outputs_are_those_of_nbclient(remote, monkeypatch):
     notebook = remote.write(
         "import sys\nfrom IPython.display import *\n"
