@@ -1,17 +1,30 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import net from 'node:net';
 
-async function listen(server: net.Server): Promise<number> {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+async function listen(server: net.Server, port = 0): Promise<number> {
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   return (server.address() as net.AddressInfo).port;
 }
 
-/** For programs that cannot pick their own. They are held together, and so differ. */
+/**
+ * For programs that cannot pick their own. They lie below the ports that the
+ * system hands out, one of which another test could get in the meantime.
+ */
 export async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => net.createServer());
-  const ports = await Promise.all(servers.map(listen));
-  await Promise.all(servers.map(server => once(server.close(), 'close')));
-  return ports;
+  const ports = new Set<number>();
+  while (ports.size < count) {
+    const server = net.createServer();
+    try {
+      ports.add(await listen(server, randomInt(20_000, 32_000)));
+      await once(server.close(), 'close');
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') {
+        throw error;
+      }
+    }
+  }
+  return [...ports];
 }
 
 /** A way to a server on loopback that a test can cut. */
