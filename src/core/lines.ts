@@ -4,7 +4,7 @@ import { sourceHash } from './hash';
 import type { ILine, IPlace, IRecord } from './record';
 import { summaryOf } from './table';
 
-export const LINE_FIGURES = ['cpu', 'gpu', 'time'] as const;
+const LINE_FIGURES = ['cpu', 'gpu', 'time'] as const;
 export type LineFigure = (typeof LINE_FIGURES)[number];
 
 /** In bytes or seconds: from here on, it is worth asking which line took it. */
