@@ -1,5 +1,11 @@
 // Writes src/generated: the probe's sources for delivery, and types and validators from the schemas.
-import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  writeFileSync
+} from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { deflateSync } from 'node:zlib';
@@ -74,9 +80,16 @@ async function settingsModule() {
   );
 }
 
-const folder = join(root, 'src/generated');
-mkdirSync(folder, { recursive: true });
-writeFileSync(join(folder, 'probe.ts'), probeModule());
-writeFileSync(join(folder, 'validators.ts'), validatorModule());
-writeFileSync(join(folder, 'record.ts'), await typesOf(record, 'IRecord'));
-writeFileSync(join(folder, 'settings.ts'), await settingsModule());
+/** Leaves a file alone that is current, since a linter or a test may be reading it. */
+function write(name, text) {
+  const file = join(root, 'src/generated', name);
+  if (!existsSync(file) || readFileSync(file, 'utf8') !== text) {
+    writeFileSync(file, text);
+  }
+}
+
+mkdirSync(join(root, 'src/generated'), { recursive: true });
+write('probe.ts', probeModule());
+write('validators.ts', validatorModule());
+write('record.ts', await typesOf(record, 'IRecord'));
+write('settings.ts', await settingsModule());

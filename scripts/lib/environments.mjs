@@ -20,6 +20,9 @@ function pipInstall(environment, args, env) {
   run(program('python', environment), [...pip, 'install', ...args], { env });
 }
 
+/** For a large environment, most of whose modules are never imported. */
+const UNCOMPILED = { pipOptions: ['--no-compile'] };
+
 function ensureEnvironment(
   environment,
   requirements,
@@ -100,7 +103,7 @@ export function ensureCudaEnvironment() {
 
 function ensureEnvironmentWithCheckout(name) {
   const environment = inRoot('.venvs', name);
-  ensureEnvironment(environment, `requirements/${name}.txt`);
+  ensureEnvironment(environment, `requirements/${name}.txt`, UNCOMPILED);
   // A path file makes the checkout importable with no second install to keep fresh.
   const sitePackages = outputOf(program('python', environment), [
     '-c',
@@ -140,7 +143,8 @@ function ensureHubProxy() {
 /** Prepares the servers of ui-tests/deployments, in .venvs. */
 export function ensureServerEnvironments() {
   for (const name of ['collaboration', 'remote']) {
-    ensureEnvironment(inRoot('.venvs', name), `requirements/${name}.txt`);
+    const environment = inRoot('.venvs', name);
+    ensureEnvironment(environment, `requirements/${name}.txt`, UNCOMPILED);
   }
   ensureHubProxy();
 }
@@ -150,10 +154,7 @@ export function ensureWheelEnvironments() {
   const wheel = ensureWheel();
   for (const name of ['oldest-lab', 'oldest-notebook', 'newest']) {
     const environment = inRoot('.venvs', name);
-    ensureEnvironment(environment, `requirements/${name}.txt`, {
-      // Most of these modules are never imported.
-      pipOptions: ['--no-compile']
-    });
+    ensureEnvironment(environment, `requirements/${name}.txt`, UNCOMPILED);
     const stamp = path.join(environment, '.wheel-stamp');
     // A new wheel has the version of the last, which pip would keep.
     whenChanged({ stamp, inputs: [wheel] }, () =>

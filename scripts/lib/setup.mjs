@@ -29,6 +29,8 @@ function ensureNodeModules() {
 
 export function setUp() {
   checkNode();
+  // Many images set this, and each kernel and server would then compile its modules anew.
+  delete process.env.PYTHONDONTWRITEBYTECODE;
   ensureMainEnvironment();
   ensureNodeModules();
 }

@@ -19,6 +19,9 @@ const check = (name, action) => ({
   run: () => (attempt(action) ? NOTHING : oneFailure(name))
 });
 
+/** Writes what other steps read, and so runs before them. */
+const build = (name, action) => ({ ...check(name, action), isBuild: true });
+
 /** A test runner, given the path of its JUnit report and the user's arguments. */
 const runner = (name, action) => ({
   name,
@@ -33,6 +36,8 @@ const runner = (name, action) => ({
 });
 
 const python = (...args) => run(program('python'), ['-m', ...args]);
+const pytest = (report, ...args) =>
+  python('pytest', `--junitxml=${report}`, ...args);
 
 const eslint = (...args) =>
   runNode(['node_modules/eslint/bin/eslint.js', ...args]);
@@ -54,18 +59,20 @@ export const recordTypes = (...args) =>
   python('datamodel_code_generator', ...args);
 
 /** Writes src/generated, and the command that the tests run. */
-export const generateStep = check('generate', buildCommand);
+export const generateStep = build('generate', buildCommand);
+export const bundleStep = build('bundle', ensureBundle);
+
+export const typesStep = check('tsc', () => tsc('--noEmit'));
 
 export const lintSteps = [
-  check('prettier', () => prettier('--check', '.')),
   check('eslint', () => eslint('--max-warnings=0', '.')),
+  check('mypy', () => python('mypy')),
+  check('prettier', () => prettier('--check', '--cache', '.')),
   check('circles', findCircles),
-  check('tsc', () => tsc('--noEmit')),
   check('tsc cli', () => tsc('--project', 'src/cli')),
   check('ruff check', () => ruff('check')),
   check('ruff format', () => ruff('format', '--check')),
   check('record types', () => recordTypes('--check')),
-  check('mypy', () => python('mypy')),
   check('import-linter', () => run(program('lint-imports'), ['--no-cache']))
 ];
 
@@ -81,16 +88,14 @@ export const unitStep = runner('vitest', (report, args) =>
 );
 
 export const kernelStep = runner('pytest', (report, args) =>
-  python('pytest', 'tests/python', '-n', '2', `--junitxml=${report}`, ...args)
+  pytest(report, 'tests/python', '-n', '2', ...args)
 );
 
-export const quickKernelStep = {
-  ...kernelStep,
-  run: () => kernelStep.run(['-m', 'not slow'])
-};
+export const quickKernelStep = runner('quick pytest', report =>
+  pytest(report, 'tests/python', '-n', '2', '-m', 'not slow')
+);
 
 function playwright(config, report, args) {
-  ensureBundle();
   const env = {
     CELLMETER_CHROMIUM: findBrowser(),
     PLAYWRIGHT_JUNIT_OUTPUT_FILE: report
@@ -115,7 +120,7 @@ export const browserStep = runner('playwright', (report, args) =>
 export const soakSteps = [
   runner('kernel soak', report => {
     process.env.CELLMETER_SOAK = 'full';
-    python('pytest', 'tests/python/test_soak.py', '-s', `--junitxml=${report}`);
+    pytest(report, 'tests/python/test_soak.py', '-s');
   }),
   runner('page soak', report => {
     process.env.CELLMETER_SOAK = 'full';
@@ -128,28 +133,31 @@ export const deploymentStep = runner('deployments', (report, args) => {
   playwright('ui-tests/deployments/playwright.config.ts', report, args);
 });
 
-export const wheelStep = runner('wheel', (report, args) => {
-  ensureWheelEnvironments();
-  playwright('ui-tests/wheel/playwright.config.ts', report, args);
-});
+export const wheelStep = {
+  ...runner('wheel', (report, args) => {
+    ensureWheelEnvironments();
+    playwright('ui-tests/wheel/playwright.config.ts', report, args);
+  }),
+  // That step leaves a wheel, which spares this one a build.
+  after: ['packaging']
+};
 
 export const integrationStep = runner('integrations', (report, args) => {
   ensureKernelEnvironments();
+  // The tests of a file share kernels and clusters, which are slow to start.
+  pytest(report, 'tests/integrations', '-n', '2', '--dist=loadfile', ...args);
+});
+
+export const packagingStep = runner('packaging', (report, args) =>
   keepWheelOf(folder => {
     process.env.CELLMETER_KEEP_WHEEL = folder;
-    python(
-      'pytest',
-      'tests/integrations',
-      'tests/packaging',
-      `--junitxml=${report}`,
-      ...args
-    );
-  });
-});
+    pytest(report, 'tests/packaging', ...args);
+  })
+);
 
 const cudaRunner = runner('cuda', (report, args) => {
   ensureCudaEnvironment();
-  python('pytest', 'tests/cuda', '-n', '2', `--junitxml=${report}`, ...args);
+  pytest(report, 'tests/cuda', '-n', '2', ...args);
 });
 
 /** Where its tests could only skip, this installs nothing: the environment is over 5 GB. */

@@ -5,7 +5,7 @@ import usual from '../playwright.config';
 export default defineConfig({
   ...usual,
   testDir: '.',
-  outputDir: '../test-results',
+  outputDir: '../test-results/deployments',
   globalSetup: undefined,
   // A test loads up to two pages, and takes several steps in them.
   timeout: 300_000

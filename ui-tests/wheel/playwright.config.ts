@@ -8,7 +8,7 @@ const alone = { testIgnore: 'neighbours.spec.ts' };
 export default defineConfig<object, IInstall>({
   ...usual,
   testDir: '.',
-  outputDir: '../test-results',
+  outputDir: '../test-results/wheel',
   globalSetup: undefined,
   timeout: 300_000,
   projects: [
