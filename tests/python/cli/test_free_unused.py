@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support import MB
-from support.command import Workspace, code, record_of, text_of
+from support.command import Workspace, code, record_of
 
 MAKE = "data = bytearray(b'x') * 2**21"
 
