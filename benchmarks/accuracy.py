@@ -66,6 +66,7 @@ def compare_figures(count):
     for tool in TOOLS * count:
         with Launcher() as launcher:
             kernel = launcher.start(Side(tool))
+            tool.start(kernel)
             kernel.run(SET_UP)
             for name, code, truth, margin in CELLS:
                 figures = tool.figures(kernel.run(code))

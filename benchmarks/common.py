@@ -7,7 +7,9 @@ import platform
 import sys
 import time
 from importlib.metadata import version
+from math import sqrt
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -38,3 +40,15 @@ def cpu_seconds(pid):
 
 def verdict(value, target):
     return f"{target} {'met' if value <= target else 'MISSED'}"
+
+
+def print_row(name, values, form, target):
+    # The median's interval by ranks, which assumes nothing about the noise.
+    ordered = sorted(values)
+    rank = max(int(len(ordered) / 2 - 0.98 * sqrt(len(ordered))) - 1, 0)
+    low, middle, high = ordered[rank], median(ordered), ordered[-1 - rank]
+    judged = ""
+    if target is not None:
+        judged = verdict(middle, target) + (", within the noise" if low <= target < high else "")
+    interval = f"({form.format(low)} to {form.format(high)})"
+    print(f"    {name:<30}{form.format(middle):>9}  {interval}  {judged}".rstrip(), flush=True)

@@ -76,7 +76,8 @@ class ServedKernel(Kernel):
         self._session = Session()
         self.session = self._session.session
         kernel = server.start_kernel(name)
-        self._poll = lambda: polls and server.ask("GET", f"{kernel.path}/runs?after={2**31}")
+        self.polls = polls
+        self._poll = lambda: self.polls and server.ask("GET", f"{kernel.path}/runs?after={2**31}")
         path = f"api/kernels/{kernel.id}/channels?session_id={self.session}"
         self._socket = websocket.create_connection(
             f"ws{server.url[4:]}{path}",

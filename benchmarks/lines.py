@@ -3,10 +3,9 @@
 import argparse
 import random
 from collections import defaultdict
-from math import sqrt
 from statistics import median
 
-from common import positive, print_machine, verdict
+from common import positive, print_machine, print_row
 from support import environment, python_of
 from tools import BARE, CELLMETER, CellMeter
 
@@ -123,18 +122,6 @@ def print_trivial(seconds):
     for side, target in ("bare", None), ("measureLines off", TARGET_MS):
         pairs = zip(seconds[TRIVIAL, "cellmeter"], seconds[TRIVIAL, side])
         print_row(f"to {side}", [(own - base) * 1000 for own, base in pairs], "{:.2f} ms", target)
-
-
-def print_row(name, values, form, target):
-    # The median's interval by ranks, which assumes nothing about the noise.
-    ordered = sorted(values)
-    rank = max(int(len(ordered) / 2 - 0.98 * sqrt(len(ordered))) - 1, 0)
-    low, middle, high = ordered[rank], median(ordered), ordered[-1 - rank]
-    judged = ""
-    if target is not None:
-        judged = verdict(middle, target) + (", within the noise" if low <= target < high else "")
-    interval = f"({form.format(low)} to {form.format(high)})"
-    print(f"    {name:<20}{form.format(middle):>9}  {interval}  {judged}".rstrip())
 
 
 if __name__ == "__main__":

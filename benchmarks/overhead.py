@@ -2,29 +2,36 @@
 
 import argparse
 import random
+import time
 from collections import defaultdict
-from statistics import mean, median
-from typing import Callable, NamedTuple
+from statistics import median
+from typing import NamedTuple
 
-from common import cpu_seconds, positive, print_machine, verdict
-from sides import CARD, PLAIN, POOL, SERVED, Launcher, sides_of
-from tools import CELLMETER, PEERS
+from common import cpu_seconds, positive, print_machine, print_row
+from sides import CAN_STAND_IN, CARD, PLAIN, POOL, SERVED, Launcher, Side
+from tools import BARE, CELLMETER, PEERS
 
-# The other tools are so slow that they run in only one of this many rounds.
+# The first has the other tools.
+ENVIRONMENTS = {"3.11": "peers", "3.13": "bare"}
+# The other tools are so slow that they get only one round for this many.
 PEERS_EVERY = 5
+# The watcher hears of a cell late, and its CPU time belongs to that cell.
+SETTLE_SECONDS = 0.05
+LISTENING_ROUNDS = 100
 
 
 class Workload(NamedTuple):
     name: str
     code: str
-    runs: int
+    rounds: int
     # The highest ratio to a bare kernel, or with `is_cpu` the most milliseconds.
     target: float
-    kinds: tuple = (SERVED, CARD)
+    targeted: tuple = (PLAIN, SERVED)
+    others: tuple = (CARD,)
+    # In a turn, whose figure is their median.
+    runs: int = 1
     # Measures CPU time, and not the round trip.
     is_cpu: bool = False
-    # Sums up one kernel's runs.
-    average: Callable = median
 
 
 LOOP = "def count(total=0):\n    for i in range(5_000_000):\n        total += i\ncount();"
@@ -34,68 +41,116 @@ with open(os.devnull, "wb", buffering=0) as file:
         file.write(b"x")"""
 
 WORKLOADS = [
-    Workload("pass", "pass", 200, 1.25, kinds=(SERVED, CARD, POOL)),
-    # A machine may have a fast and a slow pace: a median jumps between them, and few runs mislead.
-    Workload("loop", LOOP, 60, 1.02, kinds=(SERVED,), average=mean),
+    Workload("pass", "pass", 30, 1.15, others=(CARD, POOL), runs=9),
+    Workload("loop", LOOP, 50, 1.02, others=()),
     Workload("writes", WRITES, 50, 1.05),
-    Workload("sleep", "import time; time.sleep(3)", 1, 30, is_cpu=True),
+    Workload("sleep", "import time; time.sleep(3)", 3, 40, (SERVED,), (PLAIN, CARD), is_cpu=True),
 ]
 
 
-def run_once(workload, side, kernel):
-    before = sum(map(cpu_seconds, kernel.pids)) if workload.is_cpu else 0
-    outcome = kernel.run(workload.code)
-    if not side.has_measured(outcome):
-        raise SystemExit(f"{side.name} did not measure a run: {outcome}")
-    return sum(map(cpu_seconds, kernel.pids)) - before if workload.is_cpu else outcome.seconds
+def cost_of(code, kernel, *, is_cpu):
+    """The seconds, and the outcome."""
+    if not is_cpu:
+        outcome = kernel.run(code)
+        return outcome.seconds, outcome
+    time.sleep(SETTLE_SECONDS)
+    before = sum(map(cpu_seconds, kernel.pids))
+    outcome = kernel.run(code)
+    time.sleep(SETTLE_SECONDS)
+    return sum(map(cpu_seconds, kernel.pids)) - before, outcome
 
 
-def measure(workload, kernels, runs):
-    """Each kernel's milliseconds, by side."""
+def take_turn(workload, side, kernel):
+    side.tool.start(kernel)
+    kernel.polls = side.tool is CELLMETER
+    kernel.run("pass")
+    costs = [cost_of(workload.code, kernel, is_cpu=workload.is_cpu) for _ in range(workload.runs)]
+    side.tool.stop(kernel)
+    for _, outcome in costs:
+        if not side.has_measured(outcome):
+            raise SystemExit(f"{side.name} did not measure a run: {outcome}")
+    return median(seconds for seconds, _ in costs)
+
+
+def listening_cost(watched, unwatched, rounds, *, is_cpu):
+    """The watcher cannot be turned off, and what it costs a bare turn is cellmeter's too."""
+    differences = []
+    for _ in range(rounds):
+        kernels = random.sample([watched, unwatched], 2)
+        costs = {each: cost_of("pass", each, is_cpu=is_cpu)[0] for each in kernels}
+        differences.append(costs[watched] - costs[unwatched])
+    return max(median(differences), 0)
+
+
+def measure(workload, side, kernel, rounds):
+    """The sides take turns in one kernel, since two processes differ in speed by more than 2%."""
+    sides = [side.baseline, side]
+    if side.tool is CELLMETER and side.kind in workload.targeted and not workload.is_cpu:
+        sides.append(Side(BARE, side.kind, is_control=True))
     seconds = defaultdict(list)
-    for _, kernel in kernels * 3:
-        kernel.run("pass")
-    for number in range(runs):
-        # A new order each round spreads the machine's drift over all sides alike.
-        for side, kernel in random.sample(kernels, len(kernels)):
-            if side.tool not in PEERS or number % PEERS_EVERY == 0:
-                seconds[kernel].append(run_once(workload, side, kernel))
-    averages = defaultdict(list)
-    for side, kernel in kernels:
-        averages[side].append(workload.average(seconds[kernel]) * 1000)
-    return averages
+    for _ in range(rounds):
+        for each in random.sample(sides, len(sides)):
+            seconds[each].append(take_turn(workload, each, kernel))
+    return {each: seconds[each] for each in sides}
 
 
-def report(workload, averages):
-    unit = "CPU ms" if workload.is_cpu else "ms"
-    print(f"  {'side':<30}{unit:>9}{'added':>9}{'ratio':>8}  {'kernels':<16}target")
-    for side, own in averages.items():
-        baseline = mean(averages[side.baseline])
-        ratio, added = mean(own) / baseline, mean(own) - baseline
-        spread = f"{min(own) / baseline:.3f}-{max(own) / baseline:.3f}"
-        row = f"  {side.name:<30}{mean(own):>9.2f}{added:>9.2f}{ratio:>8.3f}  {spread:<16}"
-        if side.tool is CELLMETER and side.kind in (PLAIN, SERVED):
-            row += verdict(added if workload.is_cpu else ratio, workload.target)
-        print(row.rstrip(), flush=True)
+def report(workload, seconds, listening):
+    milliseconds = {
+        side: [(each - listening * (side.tool is BARE)) * 1000 for each in turns]
+        for side, turns in seconds.items()
+    }
+    (baseline, bare), *others = milliseconds.items()
+    less = f", less {listening * 1000:.2f} ms for the watcher's listening" if listening else ""
+    print(f"  {baseline.name}: {median(bare):.2f} ms{less}, in {len(bare)} rounds")
+    for side, own in others:
+        has_target = side.tool is CELLMETER and side.kind in workload.targeted
+        target = workload.target if has_target else None
+        added = [each - base for each, base in zip(own, bare)]
+        if workload.is_cpu:
+            print_row(side.name, added, "{:+.1f} ms", target)
+        else:
+            print_row(side.name, [each / base for each, base in zip(own, bare)], "{:.3f}", target)
+            if side.tool is CELLMETER:
+                print_row("  which adds", added, "{:.2f} ms", None)
+
+
+def sides_for(workload, *, targets_only, has_peers):
+    kinds = workload.targeted + (() if targets_only else workload.others)
+    sides = [Side(CELLMETER, kind) for kind in kinds if kind != CARD or CAN_STAND_IN]
+    return sides + [Side(tool) for tool in PEERS if has_peers and not targets_only]
+
+
+def compare(version, workloads, args):
+    with Launcher(ENVIRONMENTS[version]) as launcher:
+        kernels = {}
+        for workload in workloads:
+            print(f"\n{workload.name}, on Python {version}: the median, and its 95% interval")
+            has_peers = ENVIRONMENTS[version] == "peers"
+            for side in sides_for(workload, targets_only=args.targets_only, has_peers=has_peers):
+                for each in [side, side.baseline] if side.kind == SERVED else [side]:
+                    kernels[each] = kernels.get(each) or launcher.start(each)
+                rounds, listening = args.rounds or workload.rounds, 0
+                if side.tool in PEERS:
+                    rounds = max(rounds // PEERS_EVERY, 1)
+                if side.kind == SERVED:
+                    count = rounds if args.rounds or workload.is_cpu else LISTENING_ROUNDS
+                    pair = kernels[side], kernels[side.baseline]
+                    listening = listening_cost(*pair, count, is_cpu=workload.is_cpu)
+                report(workload, measure(workload, side, kernels[side], rounds), listening)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kernels", type=positive, default=4, help="kernels a side (default 4)")
-    parser.add_argument("--runs", type=positive, help="timed runs a kernel (default: by workload)")
+    parser.add_argument("--rounds", type=positive, help="turns a side (default: by workload)")
     parser.add_argument("--only", choices=[each.name for each in WORKLOADS], help="one workload")
+    parser.add_argument("--python", choices=ENVIRONMENTS, help="one version")
+    parser.add_argument(
+        "--targets-only", action="store_true", help="no other tool, and no side without a target"
+    )
     args = parser.parse_args()
-    workloads = [each for each in WORKLOADS if args.only in (None, each.name)]
-
     print_machine()
-    with Launcher() as launcher:
-        kinds = dict.fromkeys(kind for workload in workloads for kind in workload.kinds)
-        kernels = [(side, launcher.start(side)) for side in sides_of(kinds) * args.kernels]
-        for workload in workloads:
-            runs = args.runs or workload.runs
-            chosen = [each for each in kernels if each[0].kind in (PLAIN, *workload.kinds)]
-            print(f"\n{workload.name}: {args.kernels} kernels a side, {runs} runs each")
-            report(workload, measure(workload, chosen, runs))
+    for version in [args.python] if args.python else ENVIRONMENTS:
+        compare(version, [each for each in WORKLOADS if args.only in (None, each.name)], args)
 
 
 if __name__ == "__main__":

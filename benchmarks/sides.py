@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import common  # noqa: F401
-from support import ROOT, environment
+from support import ROOT, environment, python_of
 from support.compiler import build_stand_ins
 from support.driver import Driver
 from support.server import IPYKERNEL, Server
-from tools import BARE, CELLMETER, PEERS, peers_python
+from tools import BARE, CELLMETER, PEERS
 
 from kernel import ServedKernel, started_kernel
 
@@ -73,23 +73,23 @@ def sides_of(kinds):
 class Launcher(ExitStack):
     """Starts the kernels of any side, and ends them all on leaving."""
 
-    def __init__(self):
+    def __init__(self, environment_name="peers"):
         super().__init__()
+        self._python = python_of(environment_name)
         compileall.compile_dir(ROOT / "cellmeter/probe", quiet=1)  # as pip does
         self._server = cache(self._start_server)
         self._stand_ins = cache(lambda: build_stand_ins(self._folder()))
 
     def start(self, side):
+        """Its tool has not been started."""
         if side.kind == SERVED:
-            is_watched = side.tool is CELLMETER
-            kernel = ServedKernel(self._server(is_watched), "peers", polls=is_watched)
+            kernel = ServedKernel(self._server(side.tool is CELLMETER), "measured", polls=False)
         else:
             card = self._card() if side.kind == CARD else {}
             variables = environment(card, with_package=side.kind != APART)
-            kernel = self.enter_context(started_kernel(variables, peers_python()))
+            kernel = self.enter_context(started_kernel(variables, self._python))
         if side.kind in SET_UP:
             kernel.run(SET_UP[side.kind], silent=True)
-        side.tool.start(kernel)
         return kernel
 
     def _folder(self):
@@ -104,5 +104,5 @@ class Launcher(ExitStack):
     def _start_server(self, has_watcher):
         server = Server(CONFIG, extensions={"cellmeter": has_watcher})
         self.callback(server.close)
-        server.add_kernelspec("peers", [peers_python(), *IPYKERNEL[1:]])
+        server.add_kernelspec("measured", [self._python, *IPYKERNEL[1:]])
         return server
