@@ -289,10 +289,11 @@ class Probe:
 
     def _status(self, _: Json) -> Json:
         client = self._channel.current_request().client
+        options = self._options.resolve(client)
         return {
             "options": self._options.explain(client),
-            "measuring": self._hooks.installed and self._options.resolve(client)["enabled"],
-            "prints": self._options.prints(client),
+            "measuring": self._hooks.installed and options["enabled"],
+            "prints": self._options.prints(client, options),
             "strips": self._options.draws_strips(client),
             "seeded": self._recorder.seeding.libraries if self._recorder.seeding else [],
             "now": self._recorder.meter.snapshot(),

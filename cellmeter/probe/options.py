@@ -185,9 +185,8 @@ class Options:
     def draws_strips(self, client: str | None) -> bool:
         return client in self._clients
 
-    def prints(self, client: str | None) -> bool:
-        """Whether this client's runs are shown as text instead of as a strip."""
-        options = self.resolve(client)
+    def prints(self, client: str | None, options: OptionValues) -> bool:
+        """Whether this client's runs, with its options, are shown as text instead of as a strip."""
         if not options["enabled"] or options["text"] != "auto":
             return bool(options["enabled"] and options["text"] == "on")
         asked_by_code = self._loaded or "enabled" in self.from_code

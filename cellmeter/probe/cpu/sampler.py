@@ -6,7 +6,7 @@ import _thread
 import contextlib
 import ctypes
 import threading
-from time import process_time
+from time import monotonic, process_time
 from typing import Callable, Final, Literal, Union
 
 from ..system.clocks import thread_time
@@ -48,10 +48,14 @@ class Sampler:
         self._quiet = threading.Lock()
         self._quiet.acquire()
         self._has_thread = False
+        # When the newest job wants its first sample, and whether the thread wakes by then anyway.
+        self._first_due = 0.0
+        self._wakes_soon = False
 
     def add(self, job: Job) -> None:
+        self._first_due = monotonic() + FIRST_DELAY
         self._jobs.append(job)
-        if self._quiet.locked():
+        if not self._wakes_soon and self._quiet.locked():
             with contextlib.suppress(RuntimeError):  # a subshell was quicker
                 self._quiet.release()
         if not self._has_thread:
@@ -74,16 +78,21 @@ class Sampler:
             try:
                 self._loop()
             except MemoryError:
+                self._wakes_soon = False
                 self._quiet.acquire(True, LAST_DELAY)
 
     def _loop(self) -> None:
         delay = pause = FIRST_DELAY
         while True:
             used = process_time()
-            if self._quiet.acquire(timeout=pause if self._jobs else -1):
-                delay = pause = FIRST_DELAY
-                continue
-            if self._jobs:
+            has_pause = self._wakes_soon or self._jobs
+            was_woken = self._quiet.acquire(timeout=pause if has_pause else -1)
+            self._wakes_soon = False
+            early_by = self._first_due - monotonic()
+            if was_woken or early_by > 0:
+                delay, pause = FIRST_DELAY, min(max(early_by, 0), FIRST_DELAY)
+                self._wakes_soon = True
+            elif self._jobs:
                 delay = min(delay * BACK_OFF, LAST_DELAY)
                 has_intruded = process_time() - used >= pause * RUNNING_SHARE
                 cost, outcomes = self._sample()

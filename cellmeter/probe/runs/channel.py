@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import sys
 import threading
+import time
+from collections import deque
 from typing import Any, NamedTuple, TextIO
 
 from ..record.protocol import COMM_ID, Json
@@ -13,8 +16,10 @@ from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
 FLUSH_TIMEOUT = 0.05
+# `zmq.SNDMORE`
+SEND_MORE = 2
 
-encode = json.JSONEncoder(separators=(",", ":")).encode
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Request(NamedTuple):
@@ -40,6 +45,7 @@ class Channel:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         self._announced: Request | None = None
+        self._framer: Framer | None = None
         self._stdout: TextIO = getattr(self._kernel, "_stdout", sys.stdout)
 
     @property
@@ -96,8 +102,18 @@ class Channel:
         if request.header and socket is not None:
             socket.send_multipart(self._frames(data, request))
 
+    def send_with_next(self, data: str, request: Request) -> None:
+        """Spares the IOPub thread a turn: the kernel's next message takes this one along."""
+        thread = getattr(self._kernel, "iopub_thread", None)
+        waiting = getattr(thread, "_events", None)
+        if thread is None or not request.header or not isinstance(waiting, deque):
+            self.send(data, request)
+            return
+        frames = self._frames(data, request)
+        waiting.append(lambda: _publish(thread.socket, frames))
+
     def send_and_wait(self, data: str, request: Request) -> None:
-        """Returns once it has left the IOPub thread, since the cell may crash."""
+        """Returns once it has left the IOPub thread, since the cell may crash or keep the GIL."""
         thread = getattr(self._kernel, "iopub_thread", None)
         if thread is None or not request.header:
             self.send(data, request)
@@ -109,7 +125,7 @@ class Channel:
         # One event for both steps, since each turn of that thread's loop is slow.
         def publish() -> None:
             try:
-                thread.socket.send_multipart(frames)
+                _publish(thread.socket, frames)
             finally:
                 sent.release()
 
@@ -117,9 +133,41 @@ class Channel:
         sent.acquire(timeout=FLUSH_TIMEOUT)
 
     def _frames(self, data: str, request: Request) -> list[bytes]:
-        session = self._kernel.session
-        # The history keeps `data` as text, so it is not packed a second time.
-        content = f'{{"comm_id":"{COMM_ID}","data":{data}}}'.encode()
-        message = session.msg("comm_msg", content, parent=request.header)
-        frames: list[bytes] = session.serialize(message, ident=b"comm_msg")
-        return frames
+        self._framer = self._framer or Framer(self._kernel.session)
+        return self._framer.frames(data, request.header)
+
+
+def _publish(socket: Any, frames: list[bytes]) -> None:
+    """On the IOPub thread. `send_multipart` takes longer over its checks than over sending."""
+    if socket is not None:  # or the kernel is shutting down
+        for frame in frames[:-1]:
+            socket.send(frame, SEND_MORE)
+        socket.send(frames[-1])
+
+
+class Framer:
+    """Makes what the session's `msg` and `serialize` would, but packs only what has changed."""
+
+    def __init__(self, session: Any) -> None:
+        self._pack, self._sign = session.pack, session.sign
+        header = session.msg_header("comm_msg")
+        self._ids = map(f"{header.pop('msg_id')}_".__add__, map(str, itertools.count()))
+        del header["date"]
+        self._constants = encode(header)[1:]
+        self._metadata = session.pack(session.metadata)
+        self._parent: tuple[Json | None, bytes] = (None, b"")
+
+    def frames(self, data: str, parent: Json) -> list[bytes]:
+        known, packed = self._parent
+        if known is not parent:
+            _, packed = self._parent = (parent, self._pack(parent))
+        seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
+        date = "%04d-%02d-%02dT%02d:%02d:%02d.%06dZ" % (*time.gmtime(seconds)[:6], microseconds)  # noqa: UP031
+        parts = [
+            f'{{"msg_id":{encode(next(self._ids))},"date":"{date}",{self._constants}'.encode(),
+            packed,
+            self._metadata,
+            # The history keeps `data` as text, so it is not packed a second time.
+            f'{{"comm_id":"{COMM_ID}","data":{data}}}'.encode(),
+        ]
+        return [b"comm_msg", b"<IDS|MSG>", self._sign(parts), *parts]

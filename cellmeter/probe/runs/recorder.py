@@ -119,17 +119,19 @@ class Recorder:
 
     def start(self, run: Run) -> None:
         run.earlier_traceback = id(self._channel.traceback)
-        self.reseed(run)
+        options = run.measurement.options
+        if options["seed"] is not None:
+            self.reseed(run)
         cpu, gpus = run.measurement.take_first_readings()
-        printed = self._options.prints(run.request.client)
+        printed = self._options.prints(run.request.client, options)
         start: StartJson = {**run.identity, "cpu": cpu, "gpus": gpus, "printed": printed}
-        guards = {name: run.measurement.options[name] for name in GUARDS}
+        guards = {name: options[name] for name in GUARDS}
         for_watcher = {"pid": os.getpid(), "hub_limit": hub_limit(), "options": guards}
         for_watcher.update(run.measurement.children_apart())
         self._channel.send_and_wait(self._message("start", run, start, **for_watcher), run.request)
-        if run.measurement.options["measureLines"]:
+        if options["measureLines"]:
             run.lines = RunLines(self.lines, self.meter, run.measurement, run.identity)
-        if run.measurement.options["guardAllocations"]:
+        if options["guardAllocations"]:
             self.apply_guard(run)
         run.measurement.start_clock()
 
@@ -179,7 +181,7 @@ class Recorder:
             "execution_count": count,
             "status": status,
             "error": None if error is None else type(error).__name__,
-            "printed": self._options.prints(client),
+            "printed": self._options.prints(client, options),
             **figures,
         }
         if run.lines:
@@ -207,7 +209,7 @@ class Recorder:
         self._history.add(
             Entry(record["run"], run.request.id, run.notebook, record["cell_id"], message)
         )
-        self._channel.send(message, run.request)
+        self._channel.send_with_next(message, run.request)
         if record["printed"]:
             from ..record.text import print_record
 
