@@ -15,6 +15,8 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+FEWEST_FOR_INTERVAL = 6
+
 
 def positive(text):
     if int(text) < 1:
@@ -50,5 +52,6 @@ def print_row(name, values, form, target):
     judged = ""
     if target is not None:
         judged = verdict(middle, target) + (", within the noise" if low <= target < high else "")
-    interval = f"({form.format(low)} to {form.format(high)})"
+    few = f", the range of only {len(ordered)}" if len(ordered) < FEWEST_FOR_INTERVAL else ""
+    interval = f"({form.format(low)} to {form.format(high)}{few})"
     print(f"    {name:<30}{form.format(middle):>9}  {interval}  {judged}".rstrip(), flush=True)

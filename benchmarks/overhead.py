@@ -4,6 +4,7 @@ import argparse
 import random
 import time
 from collections import defaultdict
+from math import ceil
 from statistics import median
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from common import cpu_seconds, positive, print_machine, print_row
 from sides import CAN_STAND_IN, CARD, PLAIN, POOL, SERVED, Launcher, Side
 from tools import BARE, CELLMETER, PEERS
 
-# The first has the other tools.
+# Only the first has the other tools, and nvidia-ml-py.
 ENVIRONMENTS = {"3.11": "peers", "3.13": "bare"}
 # The other tools are so slow that they get only one round for this many.
-PEERS_EVERY = 5
+PEERS_EVERY = 10
+# And cellmeter's sides that have no target.
+OTHERS_EVERY = 3
 # The watcher hears of a cell late, and its CPU time belongs to that cell.
 SETTLE_SECONDS = 0.05
 LISTENING_ROUNDS = 100
@@ -33,6 +36,9 @@ class Workload(NamedTuple):
     # Measures CPU time, and not the round trip.
     is_cpu: bool = False
 
+    def has_target(self, side):
+        return side.tool is CELLMETER and side.kind in self.targeted
+
 
 LOOP = "def count(total=0):\n    for i in range(5_000_000):\n        total += i\ncount();"
 WRITES = """import os
@@ -41,10 +47,10 @@ with open(os.devnull, "wb", buffering=0) as file:
         file.write(b"x")"""
 
 WORKLOADS = [
-    Workload("pass", "pass", 30, 1.15, others=(CARD, POOL), runs=9),
-    Workload("loop", LOOP, 50, 1.02, others=()),
-    Workload("writes", WRITES, 50, 1.05),
-    Workload("sleep", "import time; time.sleep(3)", 3, 40, (SERVED,), (PLAIN, CARD), is_cpu=True),
+    Workload("pass", "pass", 45, 1.15, others=(CARD, POOL), runs=9),
+    Workload("loop", LOOP, 60, 1.02, others=()),
+    Workload("writes", WRITES, 60, 1.05),
+    Workload("sleep", "import time; time.sleep(3)", 6, 40, (SERVED,), (PLAIN, CARD), is_cpu=True),
 ]
 
 
@@ -85,7 +91,7 @@ def listening_cost(watched, unwatched, rounds, *, is_cpu):
 def measure(workload, side, kernel, rounds):
     """The sides take turns in one kernel, since two processes differ in speed by more than 2%."""
     sides = [side.baseline, side]
-    if side.tool is CELLMETER and side.kind in workload.targeted and not workload.is_cpu:
+    if workload.has_target(side) and not workload.is_cpu:
         sides.append(Side(BARE, side.kind, is_control=True))
     seconds = defaultdict(list)
     for _ in range(rounds):
@@ -103,8 +109,7 @@ def report(workload, seconds, listening):
     less = f", less {listening * 1000:.2f} ms for the watcher's listening" if listening else ""
     print(f"  {baseline.name}: {median(bare):.2f} ms{less}, in {len(bare)} rounds")
     for side, own in others:
-        has_target = side.tool is CELLMETER and side.kind in workload.targeted
-        target = workload.target if has_target else None
+        target = workload.target if workload.has_target(side) else None
         added = [each - base for each, base in zip(own, bare)]
         if workload.is_cpu:
             print_row(side.name, added, "{:+.1f} ms", target)
@@ -114,24 +119,23 @@ def report(workload, seconds, listening):
                 print_row("  which adds", added, "{:.2f} ms", None)
 
 
-def sides_for(workload, *, targets_only, has_peers):
-    kinds = workload.targeted + (() if targets_only else workload.others)
-    sides = [Side(CELLMETER, kind) for kind in kinds if kind != CARD or CAN_STAND_IN]
-    return sides + [Side(tool) for tool in PEERS if has_peers and not targets_only]
-
-
 def compare(version, workloads, args):
+    is_full = ENVIRONMENTS[version] == "peers"
     with Launcher(ENVIRONMENTS[version]) as launcher:
         kernels = {}
         for workload in workloads:
             print(f"\n{workload.name}, on Python {version}: the median, and its 95% interval")
-            has_peers = ENVIRONMENTS[version] == "peers"
-            for side in sides_for(workload, targets_only=args.targets_only, has_peers=has_peers):
+            sides = [
+                Side(CELLMETER, kind)
+                for kind in workload.targeted + workload.others
+                if kind != CARD or (CAN_STAND_IN and is_full)
+            ]
+            for side in sides + [Side(tool) for tool in PEERS if is_full and args.peers]:
                 for each in [side, side.baseline] if side.kind == SERVED else [side]:
                     kernels[each] = kernels.get(each) or launcher.start(each)
                 rounds, listening = args.rounds or workload.rounds, 0
-                if side.tool in PEERS:
-                    rounds = max(rounds // PEERS_EVERY, 1)
+                if not workload.has_target(side):
+                    rounds = ceil(rounds / (PEERS_EVERY if side.tool in PEERS else OTHERS_EVERY))
                 if side.kind == SERVED:
                     count = rounds if args.rounds or workload.is_cpu else LISTENING_ROUNDS
                     pair = kernels[side], kernels[side.baseline]
@@ -144,9 +148,7 @@ def main():
     parser.add_argument("--rounds", type=positive, help="turns a side (default: by workload)")
     parser.add_argument("--only", choices=[each.name for each in WORKLOADS], help="one workload")
     parser.add_argument("--python", choices=ENVIRONMENTS, help="one version")
-    parser.add_argument(
-        "--targets-only", action="store_true", help="no other tool, and no side without a target"
-    )
+    parser.add_argument("--no-peers", dest="peers", action="store_false", help="no other tool")
     args = parser.parse_args()
     print_machine()
     for version in [args.python] if args.python else ENVIRONMENTS:

@@ -43,7 +43,12 @@ class CellMeter:
         kernel.run("", silent=True, user_expressions={"cellmeter": expression})
 
     def has_measured(self, outcome):
-        return len(outcome.probe_messages) == 2
+        if [message["type"] for message in outcome.probe_messages] != ["start", "record"]:
+            return False
+        cpu = outcome.probe_messages[1]["record"]["cpu"]
+        # Only a run whose lines were measured has a rise.
+        wants_lines = self._settings["options"].get("measureLines", True)
+        return None not in (cpu["start"], cpu["end"]) and ("rise" in cpu) == wants_lines
 
     def figures(self, outcome):
         """Consumed and Peaked, in MB."""

@@ -22,7 +22,10 @@ const inPage = name => args => {
 };
 
 const AGAINST_PEERS = {
-  overhead: python('overhead'),
+  overhead(args) {
+    ensureNewestEnvironment('bare');
+    python('overhead')(args);
+  },
   large: python('large'),
   ready: python('ready'),
   accuracy(args) {
