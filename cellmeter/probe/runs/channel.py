@@ -16,8 +16,6 @@ from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
 FLUSH_TIMEOUT = 0.05
-# `zmq.SNDMORE`
-SEND_MORE = 2
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -103,14 +101,16 @@ class Channel:
             socket.send_multipart(self._frames(data, request))
 
     def send_with_next(self, data: str, request: Request) -> None:
-        """Spares the IOPub thread a turn: the kernel's next message takes this one along."""
+        """Spares the IOPub thread a turn: the flush that ends each request takes this along."""
         thread = getattr(self._kernel, "iopub_thread", None)
         waiting = getattr(thread, "_events", None)
-        if thread is None or not request.header or not isinstance(waiting, deque):
+        # Another hook would come before that flush, and may hang or crash.
+        is_next = len(self._shell.events.callbacks["post_run_cell"]) == 1
+        if thread and request.header and is_next and isinstance(waiting, deque):
+            frames = self._frames(data, request)
+            waiting.append(lambda: thread.socket.send_multipart(frames))
+        else:
             self.send(data, request)
-            return
-        frames = self._frames(data, request)
-        waiting.append(lambda: _publish(thread.socket, frames))
 
     def send_and_wait(self, data: str, request: Request) -> None:
         """Returns once it has left the IOPub thread, since the cell may crash or keep the GIL."""
@@ -125,7 +125,7 @@ class Channel:
         # One event for both steps, since each turn of that thread's loop is slow.
         def publish() -> None:
             try:
-                _publish(thread.socket, frames)
+                thread.socket.send_multipart(frames)
             finally:
                 sent.release()
 
@@ -137,23 +137,17 @@ class Channel:
         return self._framer.frames(data, request.header)
 
 
-def _publish(socket: Any, frames: list[bytes]) -> None:
-    """On the IOPub thread. `send_multipart` takes longer over its checks than over sending."""
-    if socket is not None:  # or the kernel is shutting down
-        for frame in frames[:-1]:
-            socket.send(frame, SEND_MORE)
-        socket.send(frames[-1])
-
-
 class Framer:
     """Makes what the session's `msg` and `serialize` would, but packs only what has changed."""
 
     def __init__(self, session: Any) -> None:
         self._pack, self._sign = session.pack, session.sign
         header = session.msg_header("comm_msg")
-        self._ids = map(f"{header.pop('msg_id')}_".__add__, map(str, itertools.count()))
+        first_id = header.pop("msg_id")
         del header["date"]
-        self._constants = encode(header)[1:]
+        # Left open within the id, for a number that makes it unique.
+        self._header_start = encode({**header, "msg_id": first_id}).removesuffix('"}')
+        self._numbers = itertools.count()
         self._metadata = session.pack(session.metadata)
         self._parent: tuple[Json | None, bytes] = (None, b"")
 
@@ -162,9 +156,9 @@ class Framer:
         if known is not parent:
             _, packed = self._parent = (parent, self._pack(parent))
         seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
-        date = "%04d-%02d-%02dT%02d:%02d:%02d.%06dZ" % (*time.gmtime(seconds)[:6], microseconds)  # noqa: UP031
+        date = time.strftime(f"%Y-%m-%dT%H:%M:%S.{microseconds:06}Z", time.gmtime(seconds))
         parts = [
-            f'{{"msg_id":{encode(next(self._ids))},"date":"{date}",{self._constants}'.encode(),
+            f'{self._header_start}_{next(self._numbers)}","date":"{date}"}}'.encode(),
             packed,
             self._metadata,
             # The history keeps `data` as text, so it is not packed a second time.

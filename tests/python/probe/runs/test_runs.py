@@ -4,6 +4,7 @@ import os
 import zlib
 
 import pytest
+from support import TIMEOUT
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs fork or signals.")
 
@@ -215,3 +216,24 @@ def test_start_arrives_even_if_the_kernel_never_runs_again(start_kernel):
     lab.wait_until(lambda: result.kinds)
     assert result.start["cell_id"] == "fatal"
     assert result.start["cpu"]["start"] > 0
+
+
+def test_the_record_does_not_wait_for_a_later_hook(start_kernel):
+    lab = start_kernel().front_end()
+    hang = "lambda _: __import__('time').sleep(1000)"
+    result = lab.send(f"get_ipython().events.register('post_run_cell', {hang})")
+    lab.wait_until(lambda: "record" in result.kinds)
+    assert (outcome(result), result.is_idle) == (("ok", None), False)
+
+
+def test_the_messages_have_the_headers_that_the_kernel_gives_its_own(lab):
+    request, headers = lab.send("pass"), []
+    while len(headers) < 5:
+        message = lab._client.get_iopub_msg(timeout=TIMEOUT)
+        if message["parent_header"].get("msg_id") == request.id:
+            headers.append(message["header"])
+    kinds, ids, dates = (
+        [header.pop(name) for header in headers] for name in ("msg_type", "msg_id", "date")
+    )
+    assert kinds == ["status", "execute_input", "comm_msg", "comm_msg", "status"]
+    assert (len(set(ids)), dates, headers) == (5, sorted(dates), headers[:1] * 5)
