@@ -79,3 +79,25 @@ def test_no_reference_to_a_users_object_is_kept(lab, ending):
     lab.run_silently("%reset -f")
     lab.run_silently("import gc, sys; gc.collect()")
     assert lab.evaluate("vars(sys).pop('watched')() is None")
+
+
+LIST_CALLS = """
+import sys
+called = set()
+sys.setprofile(lambda frame, *_: called.add(frame.f_globals.get("__name__", "")))
+"""
+
+
+def test_once_its_last_client_has_left_the_probe_takes_no_part_in_a_cell(start_kernel):
+    """The benchmarks take such a kernel for a bare one."""
+    lab = start_kernel().front_end()
+    lab.run(LIST_CALLS)
+
+    def is_called():
+        lab.run_silently("called.clear()")
+        lab.run("def count():\n    for i in range(9): pass\ncount()")
+        return lab.evaluate("any(name.startswith('_cellmeter') for name in list(called))")
+
+    assert is_called()
+    lab.call("leave", client=lab.session)
+    assert not is_called()
