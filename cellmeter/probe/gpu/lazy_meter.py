@@ -6,7 +6,6 @@ import contextlib
 import sys
 from typing import TYPE_CHECKING
 
-from ..imports import ImportHook
 from ..record.course import Stretch
 from ..record.reasons import Reason, describe, reason
 from ..record.types import GpuJson
@@ -15,6 +14,7 @@ from .nvidia.driver import has_nvidia_driver
 from .other_makes import may_have_other_gpu
 
 if TYPE_CHECKING:
+    from ..imports import ImportHook
     from .meter import GpuMeter, Resets
     from .tracker import GpuTracker
 
@@ -30,7 +30,7 @@ class LazyGpuMeter:
     def meter(self) -> GpuMeter | None:
         """None for as long as nothing here could be using a GPU."""
         if self._meter is None and (
-            has_nvidia_driver() or any(name in sys.modules for name in FRAMEWORKS)
+            has_nvidia_driver() or not sys.modules.keys().isdisjoint(FRAMEWORKS)
         ):
             from .meter import GpuMeter
 
@@ -69,6 +69,8 @@ class LazyGpuTracker:
             tracker = self._started(is_late=False)
             self.needs_samples = tracker.needs_samples if tracker else may_have_other_gpu()
             if resets != "none" and self.needs_samples and "torch" not in sys.modules:
+                from ..imports import ImportHook
+
                 self._imports = ImportHook(["torch"], self._on_import)
                 self._imports.begin()
         except Exception as error:

@@ -7,6 +7,7 @@ becomes one place, or a function is left to the line that calls it.
 
 from __future__ import annotations
 
+import ast
 import asyncio
 import os
 import sys
@@ -17,7 +18,7 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any, Callable, NamedTuple
 
 from .ledger import LineLedger
-from .numbering import Place
+from .numbering import Numbering, Place
 from .outline import Outline, Span
 from .signals import is_from_signal
 from .units import EVENTS, Unit, claim_tool, functions_in, monitoring
@@ -78,8 +79,11 @@ class Follower:
             }
         )
 
-    def learn(self, code: CodeType, outline: Outline, *, itself: bool) -> None:
+    def learn(
+        self, code: CodeType, statements: list[ast.stmt], numbering: Numbering, *, itself: bool
+    ) -> None:
         """The functions that it defines, for this run and all later ones."""
+        outline = Outline(statements, numbering)
         for each in [code] * itself + functions_in(code):
             if self._tool is not None:
                 key = id(each)

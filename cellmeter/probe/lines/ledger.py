@@ -35,7 +35,7 @@ class LineLedger:
     def __init__(self, gauges: Gauges) -> None:
         self.threads = OtherThreads()
         self.tallies: dict[Place, LineTally] = defaultdict(LineTally)
-        self._gauges = gauges
+        self._read_cpu, self._read_gpu, self._announce = gauges
         self._gains: dict[str, deque[Account]] = defaultdict(lambda: deque(maxlen=8))
         self._unread = 0.0
         self._may_use_gpu = True
@@ -49,23 +49,26 @@ class LineLedger:
             self._unread += seconds
             is_due = seconds > QUICK_SECONDS or self._unread > UNREAD_SECONDS or to is None
             if is_due:
-                self._charge(tally, "cpu", self._cpu_stretch())
-            if (is_due or self._may_use_gpu) and (gpu := self._gauges.gpu()):
+                self._charge(tally, "cpu", self._cpu_stretch(is_last=to is None))
+            if (is_due or self._may_use_gpu) and (gpu := self._read_gpu()):
                 self._charge(tally, "gpu", gpu)
                 self._may_use_gpu = True
             else:
                 self._may_use_gpu = False  # and no quick line can start one
         if to:
-            self._gauges.announce(to)
+            self._announce(to)
         self._since = perf_counter()
 
-    def _cpu_stretch(self) -> Stretch:
+    def _cpu_stretch(self, *, is_last: bool) -> Stretch:
         seconds, self._unread = self._unread, 0.0
-        stretch = self._gauges.cpu(seconds)
+        stretch = self._read_cpu(seconds)
         size = stretch.high - min(stretch.start, stretch.end)
-        if self.threads.took_part(size, seconds) or stretch.is_shared:
-            # Company says nothing about a stretch in which nothing moved.
-            return stretch._replace(exact=False, is_shared=True) if size >= LEAST_BYTES else stretch
+        # Company says nothing about a stretch in which nothing moved.
+        if size < LEAST_BYTES:
+            if not is_last:
+                self.threads.begin_stretch()
+        elif self.threads.took_part(size, seconds) or stretch.is_shared:
+            return stretch._replace(exact=False, is_shared=True)
         return stretch
 
     def _charge(self, tally: LineTally, kind: str, stretch: Stretch) -> None:
@@ -109,9 +112,11 @@ class LineLedger:
 
 
 def _amounts(tally: LineTally) -> tuple[int, int, float]:
-    cpu, gpu = (tally.accounts.get(kind) for kind in ("cpu", "gpu"))
-    cpu_size, gpu_size = (max(each.needed, -each.consumed) if each else 0 for each in (cpu, gpu))
-    return cpu_size, gpu_size, tally.seconds
+    return _size(tally.accounts.get("cpu")), _size(tally.accounts.get("gpu")), tally.seconds
+
+
+def _size(account: Account | None) -> int:
+    return max(account.needed, -account.consumed) if account else 0
 
 
 def _entry(place: Place, tally: LineTally) -> LineJson:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 from typing import NamedTuple
@@ -19,12 +20,15 @@ class WrittenCell:
         self._blank_lines = len(LINE_END.findall(top))
         self._id = cell_id
         self._source_hash = source_hash
+        self._rest_of_json = f"{json.dumps(cell_id)},{json.dumps(source_hash)},{self._blank_lines}"
         self.count_as(None)
 
     def count_as(self, execution_count: int | None) -> None:
         """The count is known only once the cell has run."""
         self._execution_count = execution_count
-        self.json = json.dumps([execution_count, self._id, self._source_hash, self._blank_lines])
+        self.json = (
+            f"[{'null' if execution_count is None else execution_count},{self._rest_of_json}]"
+        )
 
     def describe(self, first: int, last: int) -> PlaceJson:
         place: PlaceJson = {
@@ -55,6 +59,12 @@ class Numbering(NamedTuple):
             first = min(max(first, 1), len(starts) - 1)
             last = min(max(last, first), len(starts) - 1)
         return cell, starts[first - 1], starts[last] - 1
+
+
+def span_of(statement: ast.stmt) -> tuple[int, int]:
+    decorators = vars(statement).get("decorator_list")
+    first = decorators[0].lineno if decorators else statement.lineno
+    return first, statement.end_lineno or statement.lineno
 
 
 def split_lines(source: str) -> list[str]:

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from .numbering import Numbering
+from .numbering import Numbering, span_of
 
 Span = tuple[int, int]
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-
-
-def span_of(statement: ast.stmt) -> Span:
-    decorators = vars(statement).get("decorator_list")
-    first = decorators[0].lineno if decorators else statement.lineno
-    return first, statement.end_lineno or statement.lineno
 
 
 class Outline:

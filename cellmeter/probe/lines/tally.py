@@ -45,6 +45,8 @@ class Account:
 
 
 class LineTally:
+    __slots__ = ("accounts", "seconds")
+
     def __init__(self) -> None:
         self.seconds = 0.0
         # By "cpu" and "gpu".

@@ -26,6 +26,9 @@ class OtherThreads:
     """The native pools of BLAS, Arrow and their like work for the line that called them."""
 
     def __init__(self) -> None:
+        self.begin_stretch()
+
+    def begin_stretch(self) -> None:
         self._used = process_time() - thread_time()
         self._count = self._most = _thread._count()
 
@@ -36,8 +39,7 @@ class OtherThreads:
     def took_part(self, size: int, seconds: float) -> bool:
         """In the stretch that ends now, in which that much was taken or freed."""
         used_before, count_before, most = self._used, self._count, self._most
-        self._used = process_time() - thread_time()
-        self._count = self._most = _thread._count()
+        self.begin_stretch()
         if self._used - used_before < max(size * SECONDS_PER_BYTE + seconds * IDLE_SHARE, 0.0005):
             return False
         came_or_went = not count_before == most == self._count

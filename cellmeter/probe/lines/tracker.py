@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any, Callable
 from ..record.types import LineJson
 from .compiler_hook import CompilerHook
 from .ledger import Gauges, LineLedger
-from .numbering import Numbering, Place, WrittenCell, align, split_lines
-from .outline import Outline, span_of
+from .numbering import Numbering, Place, WrittenCell, align, span_of, split_lines
 from .signals import is_from_signal
 
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 OPEN_MAGIC = re.compile(r"%%(time|capture)(\s|$)")
 TIMED_FILES = ("<timed exec>", "<timed eval>")
 COMPOUND = {kind for kind in ast.stmt.__subclasses__() if {"body", "cases"} & {*kind._fields}}
+CAN_FOLLOW = hasattr(sys, "monitoring")
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -48,8 +48,8 @@ class LineMeter:
     def stand_down(self) -> None:
         self.hook.remove(self._shell)
 
-    def make_follower(self) -> Follower | None:
-        if self.follower is None and hasattr(sys, "monitoring"):
+    def make_follower(self) -> Follower:
+        if self.follower is None:
             from .follower import Follower
 
             self.follower = Follower()
@@ -130,7 +130,7 @@ class LineTracker:
         if not is_own:
             return None
         self._last_line = statements[-1].lineno
-        if self._follower is None:
+        if self._follower is None and CAN_FOLLOW:
             meter = self._meter
             follower = meter.make_follower() if _has_blocks(statements) else meter.follower
             self._follower = follower if follower and follower.follow(self.ledger) else None
@@ -138,8 +138,8 @@ class LineTracker:
 
     def _learn(self, follower: Follower, code: CodeType, statements: list[ast.stmt]) -> None:
         only_defines = len(statements) == 1 and isinstance(statements[0], DEFINITIONS)
-        outline = Outline(statements, self._numbering)
-        follower.learn(code, outline, itself=bool(self._follower) and not only_defines)
+        itself = bool(self._follower) and not only_defines
+        follower.learn(code, statements, self._numbering, itself=itself)
 
     def _begin(self, statements: list[ast.stmt], now: float) -> None:
         first, last = span_of(statements[0])

@@ -22,9 +22,11 @@ class Held:
         # ipykernel sets this handler for each request. Elsewhere, a library's may lie under it.
         is_usual = _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler
         if is_usual and "ipykernel" in sys.modules:
-            with contextlib.suppress(ValueError):  # a subshell's thread gets no interrupts
+            try:
                 _signal.signal(_signal.SIGINT, self._note)
-                self._is_holding = True
+            except ValueError:  # a subshell's thread gets no interrupts
+                return
+            self._is_holding = True
 
     def _note(self, *_: object) -> None:
         self._has_come = True

@@ -134,8 +134,10 @@ class Measurement:
         cpu_figures = cpu.finish()
         cpu_seconds += cpu.live_children_seconds
         gpus, notes = gpu.finish(error)
-        on_card = any(card.get("out_of_memory") for card in gpus)
-        was_refused = not on_card and any(map(is_refusal, related_errors(error)))
+        errors = [] if error is None else list(related_errors(error))
+        was_refused = any(map(is_refusal, errors)) and not any(
+            card.get("out_of_memory") for card in gpus
+        )
         if was_refused and guarded_room is None and (ulimit := tightest_ulimit()):
             cpu_figures["limit"], cpu_figures["limit_source"] = ulimit
         measured: Measured = {
@@ -150,7 +152,7 @@ class Measurement:
             measured["refusal"] = {"room": guarded_room}
         if workers:
             measured["workers"] = workers
-        if cpu.was_child_killed(related_errors(error)):
+        if cpu.was_child_killed(errors):
             measured["child_killed"] = True
         if cpu.pressure:
             measured["pressure"] = cpu.pressure

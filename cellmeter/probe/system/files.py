@@ -10,12 +10,16 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, tee
 from typing import Any
 
 FIRST_SIZE = 4096
 GLOB_NOSORT = 4
+READ_ONLY = os.O_RDONLY | getattr(os, "O_CLOEXEC", 0)
+
+# Of a descriptor. Between Python's own instructions, another thread could run.
+_is_open = (-1).__ne__
 
 
 class GlobResult(ctypes.Structure):
@@ -53,13 +57,8 @@ def _failure(path: str) -> OSError:
     return OSError(number, os.strerror(number), path)
 
 
-def read_file(
-    path: str, *, takes_long: bool = False, then: Iterator[object] | None = None
-) -> bytes:
-    """A file that `takes_long` is read without the GIL, since the cell would have to wait.
-
-    A step of `then` follows the reading before any other thread can run.
-    """
+def read_file(path: str, *, takes_long: bool = False) -> bytes:
+    """A file that `takes_long` is read without the GIL, since the cell would have to wait."""
     c = libc()
     if takes_long or c is None:
         with open(path, "rb", buffering=0) as file:
@@ -70,9 +69,31 @@ def read_file(
         # Iterators make the three calls one step, which no thread and no interrupt can split.
         to_read, to_close = tee(filter(None, map(c.fopen, [_encoded(path)], [b"re"])))
         reading = map(c.fread, [buffer], [1], [size], to_read)
-        for count, _, _ in zip(reading, map(c.fclose, to_close), chain(then or (), [None])):
+        for count, _ in zip(reading, map(c.fclose, to_close)):
             if count < size:
                 return ctypes.string_at(buffer, count)
+            size *= 8
+            break
+        else:
+            raise _failure(path)
+
+
+def read_at_once(path: str, then: Iterable[object] = ()) -> bytes:
+    """A third quicker, but only for a file that gives all it has to one `read`, as a status does.
+
+    A step of `then` follows the reading before any other thread can run.
+    """
+    c = libc()
+    if c is None:
+        return read_file(path)
+    size = FIRST_SIZE
+    while True:
+        buffer = (ctypes.c_char * size)()
+        to_read, to_close = tee(filter(_is_open, map(c.open, [_encoded(path)], [READ_ONLY])))
+        reading = map(c.read, to_read, [buffer], [size])
+        for count, _, _ in zip(reading, map(c.close, to_close), chain(then, [None])):
+            if count < size:
+                return bytes(buffer)[: max(count, 0)]
             size *= 8
             break
         else:

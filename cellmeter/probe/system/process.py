@@ -6,11 +6,11 @@ import ctypes
 import errno
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import tee
 from typing import NamedTuple, Protocol
 
-from .files import libc, read_file, writing
+from .files import libc, read_at_once, read_file, writing
 
 PROC = "/proc"
 # Linux's `siginfo_t`.
@@ -79,8 +79,8 @@ class LinuxReader:
     def __init__(self, pid: int | str = "self") -> None:
         self._pid = pid
 
-    def read(self, then: Iterator[object] | None = None) -> Reading:
-        status = read_file(f"{PROC}/{self._pid}/status", then=then)
+    def read(self, then: Iterable[object] = ()) -> Reading:
+        status = read_at_once(f"{PROC}/{self._pid}/status", then)
         used = size_field(status, b"\nVmRSS:")
         if used is None:
             raise ValueError(f"{PROC}/{self._pid}/status has no VmRSS")
