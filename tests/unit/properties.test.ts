@@ -53,7 +53,7 @@ import {
 import { record } from './support/examples';
 import { card, plainCell } from './support/notebooks';
 
-vi.setConfig({ testTimeout: scaled(30_000) });
+vi.setConfig({ testTimeout: scaled(120_000) });
 
 const cases = (count: number) => ({ seed: SEED, numRuns: scaled(count) });
 

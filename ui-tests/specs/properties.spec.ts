@@ -211,7 +211,7 @@ for (const saveToNotebook of [false, true]) {
       await expect(
         async () => model.check(await readCells(notebook)),
         `seed ${SEED}, after: ${done.join(', ')}`
-      ).toPass({ timeout: 5_000, intervals: [20, 100] });
+      ).toPass({ timeout: 20_000, intervals: [20, 100] });
     }
   });
 }

@@ -226,50 +226,46 @@ describe('text from a notebook', () => {
 });
 
 describe('a notebook that nbclient ran', () => {
-  it(
-    'is read from its printed text, whoever printed it',
-    { timeout: 120_000 },
-    () => {
-      const sources = [
-        'import os',
-        '%load_ext cellmeter\ndef a(): return bytearray(b"x") * (128 * 2**20)\nlen(a())',
-        'x = a(); print("no line end", end="")',
-        '%cellmeter compact',
-        'y = a(); del x, y',
-        '%unload_ext cellmeter\nfrom cellmeter import IPyExperimentsCPU\nexp = IPyExperimentsCPU()',
-        'z = a()'
-      ];
-      const cells = sources.map(source => plainCell(source));
-      const file = write({ ...notebook(cells), nbformat_minor: 4 });
-      execFileSync(
-        program('python'),
-        ['-m', 'nbconvert', '--execute', '--inplace', file],
-        {
-          env: { ...process.env, PYTHONPATH: root },
-          stdio: 'pipe'
-        }
-      );
+  it('is read from its printed text, whoever printed it', () => {
+    const sources = [
+      'import os',
+      '%load_ext cellmeter\ndef a(): return bytearray(b"x") * (128 * 2**20)\nlen(a())',
+      'x = a(); print("no line end", end="")',
+      '%cellmeter compact',
+      'y = a(); del x, y',
+      '%unload_ext cellmeter\nfrom cellmeter import IPyExperimentsCPU\nexp = IPyExperimentsCPU()',
+      'z = a()'
+    ];
+    const cells = sources.map(source => plainCell(source));
+    const file = write({ ...notebook(cells), nbformat_minor: 4 });
+    execFileSync(
+      program('python'),
+      ['-m', 'nbconvert', '--execute', '--inplace', file],
+      {
+        env: { ...process.env, PYTHONPATH: root },
+        stdio: 'pipe'
+      }
+    );
 
-      const { stdout, stderr } = report(file, 'json');
-      const rows: Record<string, number>[] = JSON.parse(stdout);
-      const inArrays = (bytes: number) => Math.round(bytes / (128 * MB)) || 0;
-      expect(
-        rows.map(row => [
-          row.cell,
-          inArrays(row.cpu_consumed),
-          inArrays(row.cpu_needed)
-        ])
-      ).toEqual([
-        [2, 0, 1],
-        [3, 1, 1],
-        [4, 0, 0],
-        [5, -1, 1],
-        [6, 0, 0],
-        [7, 1, 1]
-      ]);
-      expect(stderr).toContain('whole MB');
-      expect(cellmeter('check', file, '--max-peak', '2g').status).toBe(0);
-      expect(cellmeter('check', file, '--max-peak', '256m').status).toBe(1);
-    }
-  );
+    const { stdout, stderr } = report(file, 'json');
+    const rows: Record<string, number>[] = JSON.parse(stdout);
+    const inArrays = (bytes: number) => Math.round(bytes / (128 * MB)) || 0;
+    expect(
+      rows.map(row => [
+        row.cell,
+        inArrays(row.cpu_consumed),
+        inArrays(row.cpu_needed)
+      ])
+    ).toEqual([
+      [2, 0, 1],
+      [3, 1, 1],
+      [4, 0, 0],
+      [5, -1, 1],
+      [6, 0, 0],
+      [7, 1, 1]
+    ]);
+    expect(stderr).toContain('whole MB');
+    expect(cellmeter('check', file, '--max-peak', '2g').status).toBe(0);
+    expect(cellmeter('check', file, '--max-peak', '256m').status).toBe(1);
+  });
 });
