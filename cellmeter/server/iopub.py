@@ -57,6 +57,7 @@ class Listener:
         self._stream = connected if isinstance(connected, ZMQStream) else ZMQStream(socket)
         self._socket: Any = socket
         self._pause: asyncio.TimerHandle | None = None
+        self._held: Message | None = None
         self._stream.on_recv(self._on_readable, copy=False)
 
     def drain(self) -> None:
@@ -72,11 +73,21 @@ class Listener:
         if pause and not self._stream.closed():
             pause.cancel()
             self._stream.on_recv(self._on_readable, copy=False)
+            held, self._held = self._held, None
+            if held:
+                self._receive(held)
             self.drain()
 
     def _on_readable(self, frames: list[Any]) -> None:
-        message = self._on_frames(frames)
-        if message and message.content.get("execution_state") == "busy" and self._can_wait():
+        message = self._read(frames)
+        is_probes = message is not None and message.kind == "comm_msg"
+        is_busy = message is not None and message.content.get("execution_state") == "busy"
+        pauses = (is_probes or is_busy) and self._can_wait()
+        if pauses and is_probes:  # a record comes just before the cell's last messages
+            self._held = message
+        elif message:
+            self._receive(message)
+        if pauses:
             # This loop also passes the cell's messages to the page, and that comes first.
             self._stream.stop_on_recv()
             self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.resume)
@@ -87,17 +98,15 @@ class Listener:
         for _ in range(most):
             if self._socket.closed or not self._socket.get(zmq.EVENTS) & zmq.POLLIN:
                 return
-            self._on_frames(self._socket.recv_multipart(copy=False))
+            if message := self._read(self._socket.recv_multipart(copy=False)):
+                self._receive(message)
 
-    def _on_frames(self, frames: list[Any]) -> Message | None:
+    def _read(self, frames: list[Any]) -> Message | None:
         try:
-            message = self._decode(frames)
+            return self._decode(frames)
         except Exception as error:
             self._log.debug("cellmeter ignores a malformed message: %r", error)
             return None
-        if message:
-            self._receive(message)
-        return message
 
     def _decode(self, frames: list[Any]) -> Message | None:
         start = 1 + next(at for at, frame in enumerate(frames) if frame.bytes == DELIMITER)

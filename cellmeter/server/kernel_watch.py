@@ -214,6 +214,7 @@ class KernelWatch:
     def _on_death(self) -> None:
         if self.is_stopping or self._listener is None:
             return
+        self._listener.resume()
         self._listener.drain()
         sampler = self._joiner.sampler
         death = describe_death(

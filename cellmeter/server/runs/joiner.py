@@ -43,6 +43,8 @@ class Kernel(Protocol):
 
     def interrupt(self, guarded: GuardJson) -> None: ...
 
+    def catch_up(self) -> None: ...
+
     def check_for_death(self) -> None: ...
 
     def note_sample(self, run: WatchedRun, sample: Sample) -> None: ...
@@ -315,6 +317,7 @@ class Joiner:
             run.why_unread = why_not
 
     def on_sample(self, sample: Sample) -> None:
+        self._kernel.catch_up()  # or the guard might stop the next cell for one that has ended
         for run in self._running():
             if sample.at < run.began:
                 continue

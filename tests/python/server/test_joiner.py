@@ -68,6 +68,7 @@ class Watch:
             clients={},
             is_python=is_python,
             is_stopping=False,
+            catch_up=lambda: None,
             note_running=lambda _: None,
             note_sample=lambda *_: None,
         )

@@ -148,7 +148,10 @@ def listen(session, scenario, *, can_wait=False):
             request = session.msg("execute_request")
 
             def publish(state, sender=session):
-                sender.send(kernel, "status", {"execution_state": state}, parent=request)
+                if state == "record":
+                    sender.send(kernel, "comm_msg", {"comm_id": "cellmeter"}, parent=request)
+                else:
+                    sender.send(kernel, "status", {"execution_state": state}, parent=request)
 
             async def until_heard(count):
                 while len(heard) < count:
@@ -161,7 +164,7 @@ def listen(session, scenario, *, can_wait=False):
 
     with zmq.Context() as context:
         asyncio.run(asyncio.wait_for(run(context), 60))
-    return [message.content["execution_state"] for message in heard]
+    return [message.content.get("execution_state", "record") for message in heard]
 
 
 def test_a_message_under_another_key_is_ignored():
@@ -196,6 +199,21 @@ def test_a_pause_can_be_ended_at_once(monkeypatch):
         listener.resume()
 
     assert listen(Session(), scenario, can_wait=True) == ["busy", "idle"]
+
+
+@pytest.mark.parametrize(("resumes", "heard"), [(False, []), (True, ["record", "idle"])])
+def test_a_record_waits_while_the_cells_last_messages_go_to_the_page(monkeypatch, resumes, heard):
+    monkeypatch.setattr(iopub, "PAUSE_SECONDS", 3600)
+
+    async def scenario(publish, until_heard, listener):
+        publish("record")
+        publish("idle")
+        await asyncio.sleep(0.05)
+        if resumes:
+            listener.resume()
+            await until_heard(2)
+
+    assert listen(Session(), scenario, can_wait=True) == heard
 
 
 def test_what_comes_during_a_pause_and_after_it_is_heard():
