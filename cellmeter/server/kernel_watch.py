@@ -123,12 +123,14 @@ class KernelWatch:
             self._listener.resume()
 
     def report(self, after: int) -> Json:
+        self._joiner.add_repeated_reading()
         running = [(run.order, run.message()) for run in self._joiner.runs.values()]
         runs = sorted([*self.log.after(after), *running], key=lambda entry: entry[0])
         return {
             "kernel": self._joiner.id,
             "reason": self._joiner.why_unsampled,
             "cursor": self.log.cursor,
+            "still": self._joiner.is_still,
             "runs": [message for _, message in runs],
         }
 

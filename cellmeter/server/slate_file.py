@@ -29,33 +29,33 @@ class SlateFile:
 
     def __init__(self, connection_file: str | None) -> None:
         self.connection_file = connection_file
-        self._path = Path(slate.path_beside(connection_file)) if connection_file else None
+        self.path = Path(slate.path_beside(connection_file)) if connection_file else None
 
     def create(self) -> None:
         """Keeps one that is there, which a restarted kernel may have mapped already."""
-        if self._path is None or os.path.exists(self._path):
+        if self.path is None or os.path.exists(self.path):
             return
-        draft = self._path.with_suffix(".draft")
+        draft = self.path.with_suffix(".draft")
         try:
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            self.path.parent.mkdir(mode=0o700, exist_ok=True)
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 _forbid_copy_on_write(file.fileno())
                 file.write(bytes(slate.SIZE))
-            draft.replace(self._path)  # only a whole file is safe to map
+            draft.replace(self.path)  # only a whole file is safe to map
         except OSError:
             with contextlib.suppress(OSError):
                 draft.unlink()
 
     def read(self, slot: slate.Slot) -> Any:
-        if self._path is None:
+        if self.path is None:
             return None
         try:
-            with self._path.open("rb", buffering=0) as file:
+            with self.path.open("rb", buffering=0) as file:
                 return slate.read_slot(file.read(slot.end), slot)
         except (OSError, ValueError):
             return None
 
     def remove(self) -> None:
-        if self._path:
+        if self.path:
             with contextlib.suppress(OSError):
-                self._path.unlink()
+                self.path.unlink()

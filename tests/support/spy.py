@@ -12,8 +12,11 @@ from jupyter_server.utils import url_path_join
 from tornado import web
 
 from cellmeter.probe.system.tree import TreeReader
+from cellmeter.server.sampling.stillness import Stillness
 
 readings = Counter()
+# Those of the readings that only repeated the last.
+repeats = Counter()
 
 
 class AuthorizerByHeader(Authorizer):
@@ -27,11 +30,13 @@ class SpyHandler(APIHandler):
     @web.authenticated
     def get(self):
         threads = [thread.name for thread in threading.enumerate()].count("cellmeter-sampler")
-        self.finish(json.dumps({"readings": dict(readings), "threads": threads}))
+        self.finish(
+            json.dumps({"readings": dict(readings), "repeats": dict(repeats), "threads": threads})
+        )
 
 
 def _load_jupyter_server_extension(server):
-    create, read = TreeReader.__init__, TreeReader.read
+    create, read, repeat = TreeReader.__init__, TreeReader.read, Stillness.repeat
 
     def create_and_note(reader, pid):
         create(reader, pid)
@@ -43,6 +48,13 @@ def _load_jupyter_server_extension(server):
             time.sleep(0.01)
         return read(reader, **arguments)
 
+    def repeat_and_count(stillness, pid):
+        if sample := repeat(stillness, pid):
+            readings[pid] += 1
+            repeats[pid] += 1
+        return sample
+
     TreeReader.__init__, TreeReader.read = create_and_note, count_and_read
+    Stillness.repeat = repeat_and_count
     route = url_path_join(server.base_url, "spy")
     server.web_app.add_handlers(".*$", [(route, SpyHandler)])

@@ -23,9 +23,8 @@ WITH_SERVER: DeathJson = {
     "out_of_memory": False,
     "with_server": True,
 }
-# A shorter run writes nothing, and a longer one is looked at this often.
-LOOK_SECONDS = 1.0
-# Unless it takes this part of the room that was left, since then it may not have a second more.
+# A run is looked at once in each of its seconds but the first, and whenever it takes this part of
+# the room that was left, since then it may not have a second more.
 URGENT_PART = 0.125
 LEAST_URGENT_SHARE = 0.01
 # Words that have not changed are written again for their clock.
@@ -59,7 +58,7 @@ class LastWords:
         share = sample.pressure.share if sample.pressure else 0.0
         draft = self._drafts.get(run) or self._drafts.setdefault(run, Draft(run, share))
         is_urgent = share - draft.fullest >= max((1 - share) * URGENT_PART, LEAST_URGENT_SHARE)
-        is_due = is_urgent or sample.at >= draft.looked_at + LOOK_SECONDS
+        is_due = is_urgent or int(sample.at - run.began) > int(draft.looked_at - run.began)
         if not is_due or (draft.writing and not draft.writing.done()):
             return
         message = run.message()

@@ -78,6 +78,10 @@ class GpuTrack:
         self._rows: list[DriverRow] = []
         self._has_start = False
 
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._rows)
+
     def begin_as_announced(self, gpus: list[GpuJson]) -> None:
         self._rows = [DriverRow(gpu, is_listed=gpu["driver"]["scope"] == "process") for gpu in gpus]
         self._has_start = True

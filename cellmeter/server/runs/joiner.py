@@ -115,6 +115,7 @@ class Joiner:
                 request.was_interrupted = True
 
     def note_death(self, death: DeathJson, alive_at: float) -> None:
+        self.add_repeated_reading()
         remains = self.sampler.read_remains() if self.sampler else None
         for run in self.runs.values():
             if run.has_ended:
@@ -256,6 +257,7 @@ class Joiner:
             self._drop(request.id)
             return
         del self._requests[request.id]
+        self.add_repeated_reading()
         run.stop_clock(sent)
         self._set_pace()
         if run.by_probe or self.sampler is None:
@@ -281,10 +283,23 @@ class Joiner:
         if self.sampler:
             running = self._running()
             self._kernel.note_running(running)
-            intervals = [
-                GUARDED_SAMPLE_SECONDS if run.guard.is_set else SAMPLE_SECONDS for run in running
-            ]
-            self.sampler.sample_every(min(intervals, default=None))
+            is_guarded = any(run.guard.is_set for run in running)
+            interval = GUARDED_SAMPLE_SECONDS if is_guarded else SAMPLE_SECONDS
+            self.sampler.sample_every(interval if running else None, may_repeat=not is_guarded)
+
+    @property
+    def is_still(self) -> bool:
+        """Whether a page may ask less often."""
+        stillness = self.sampler.stillness if self.sampler else None
+        return bool(stillness and stillness.holds and all(run.is_calm for run in self._running()))
+
+    def add_repeated_reading(self) -> None:
+        """Only when it is needed, since waking the event loop costs more than the look."""
+        stillness = self.sampler.stillness if self.sampler else None
+        if stillness and (sample := stillness.repeated):
+            for run in self._running():
+                if sample.at > run.seen_alive:
+                    run.add(sample)
 
     def _take_rest(self, ended: WatchedRun | None = None) -> None:
         if self.sampler is None:

@@ -21,6 +21,8 @@ from .guard import Guard
 
 # The kernel's own stamps do not suffer from a busy server, but its clock may be set meanwhile.
 CLOCKS_AGREE_SECONDS = 2.0
+# Past this share of a limit, the warning may be near.
+CALM_SHARE = 0.5
 
 _orders = itertools.count(1)
 
@@ -89,6 +91,11 @@ class WatchedRun:
     def has_ended(self) -> bool:
         """It may still be waiting for its last reading."""
         return self._seconds is not None
+
+    @property
+    def is_calm(self) -> bool:
+        """Whether it is far from every limit, and uses no card, whose moves are not looked for."""
+        return not self.gpus.has_rows and (not self._fullest or self._fullest.share < CALM_SHARE)
 
     def begin_as_announced(self, start: StartMessage) -> None:
         self.by_probe, self._is_printed = True, start.is_printed

@@ -17,6 +17,7 @@ from .kernel_reader import KernelReader, Remains, Sample
 from .locate import Launch, family, find_kernel
 from .pace import SAMPLE_SHARE, Pace
 from .server_use import ServerUse
+from .stillness import Stillness
 
 # A shorter run is never sampled.
 FIRST_PAUSE_SECONDS = 0.05
@@ -59,6 +60,8 @@ class KernelSampler:
         self._reader: KernelReader | None = None
         self._pace = Pace(SAMPLE_SHARE)
         self._interval: float | None = None
+        # None while every reading is taken anew.
+        self.stillness: Stillness | None = None
         # Wakes the thread, which a short run thus leaves asleep.
         self._alarm: asyncio.TimerHandle | None = None
         self._is_closed = False
@@ -83,8 +86,12 @@ class KernelSampler:
         """Leaves these descendants out of the figures, but not out of the pressure."""
         self._jobs.put(lambda: self._reader.set_apart(pids) if self._reader else None)
 
-    def sample_every(self, seconds: float | None) -> None:
-        """As far as the budget allows. None stops."""
+    def sample_every(self, seconds: float | None, *, may_repeat: bool) -> None:
+        """As far as the budget allows. None stops. A repeated reading is left in `stillness`."""
+        if seconds is None or not may_repeat:
+            self.stillness = None
+        elif self.stillness is None:
+            self.stillness = Stillness(self._launch.slate.path)
         if seconds is not None and self._interval is None:
             self._pace.due = max(self._pace.due, time.monotonic() + FIRST_PAUSE_SECONDS)
             self._alarm = self._loop.call_later(FIRST_PAUSE_SECONDS, self._wake)
@@ -150,14 +157,25 @@ class KernelSampler:
         reader, interval = self._reader, self._interval
         if reader is None or interval is None or not self._pace.is_due:
             return
+        stillness = self.stillness
+        if stillness and (sample := stillness.repeat(reader.pid)):
+            self._pace.charge(0, interval)
+            reader.kills.note()
+        else:
+            sample = self._read_anew(reader, interval)
+            if stillness:
+                stillness.note(sample)
+        if cards := reader.read_cards_if_due():
+            self._post(self._receiver.on_cards, sample.at, cards)
+
+    def _read_anew(self, reader: KernelReader, interval: float) -> Sample:
         # The guard gets the cheap reading before any slow one begins.
         with self._pace.spending(interval):
             sample = reader.read(may_estimate=True)
             self._post(self._receiver.on_sample, sample)
         if reader.can_afford_walk(sample):
             self._post(self._receiver.on_sample, reader.read(may_estimate=False))
-        if cards := reader.read_cards_if_due():
-            self._post(self._receiver.on_cards, sample.at, cards)
+        return sample
 
     def _read_rest(self, may_reset: Callable[[], bool]) -> Rest | None:
         reader = self._reader

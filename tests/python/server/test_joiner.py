@@ -37,7 +37,7 @@ class ManualSampler:
     """Reads only when the test says so."""
 
     def __init__(self):
-        self.interval = None
+        self.interval = self.stillness = None
         self.rests_due = []
 
     def locate(self, *_):
@@ -46,7 +46,7 @@ class ManualSampler:
     def read_remains(self):
         return None
 
-    def sample_every(self, seconds):
+    def sample_every(self, seconds, **_):
         self.interval = seconds
 
     def take_rest(self, _, done):
@@ -186,6 +186,25 @@ def test_without_a_probe_the_watcher_makes_the_run(is_python, ending):
                 assert (record["cpu"]["peak"] == 50) == was_sampled
                 if ending == "next_cell":
                     assert record["cpu"]["end"] == 20
+
+
+@pytest.mark.parametrize("ending", ["record", "death"])
+def test_a_repeated_reading_carries_the_curve_and_a_deaths_time_to_the_end(ending):
+    watch = Watch(("start", "sample"))
+    began = watch.joiner.runs["run"].began
+    watch.sampler.stillness = SimpleNamespace(repeated=reading(50)._replace(at=began + 2.92))
+    watch.hear(ending) if ending in IOPUB else watch.death()
+    (run,) = watch.finished()
+    curve = run["record"]["cpu"]["curve"]
+    assert (len(curve), curve[-1]) == (59, 50)
+    assert ending == "record" or run["record"]["seconds"] == pytest.approx(2.92)
+
+
+def test_a_sample_is_not_held_against_a_run_whose_end_was_waiting_to_be_heard():
+    watch = Watch(("start",))
+    watch.kernel.catch_up = lambda: watch.hear("record")
+    watch.sample()
+    assert watch.finished() == []
 
 
 def test_the_probes_start_takes_over_a_run_that_the_watcher_began():

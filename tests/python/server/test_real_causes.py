@@ -81,6 +81,38 @@ def test_the_guard_stops_shared_memory_and_spares_a_cell_that_does_not_grow(
     assert "guard" not in limited.finished(result)["record"]
 
 
+@pytest.mark.parametrize("guard", [0, 50])
+@pytest.mark.parametrize("grower", ["cell", "child", "neighbour"])
+def test_growth_after_a_sleep_is_seen_at_once(cgroup, server, limited, grower, guard):
+    asleep, has_grown, end = Gate(server), Gate(server), Gate(server)
+    growth = f"{asleep.code}\nx = {take(400)}\nopen({str(has_grown.path)!r}, 'w')\n{end.code}"
+    program = [sys.executable, "-c", growth]
+    work = {
+        "cell": growth,
+        "child": f"{asleep.code}\nimport subprocess; subprocess.run({program!r})",
+        "neighbour": end.code,
+    }[grower]
+    page = limited.front_end(guardPercent=guard)
+    pid = page.kernel_pid
+    with subprocess.Popen(joining(cgroup, program if grower == "neighbour" else ["true"])):
+        try:
+            # The guard spares a cell that has not grown at all.
+            result = page.send(f"little = {take(32)}\n{work}")
+            limited.wait_for_samples(pid, 3)
+            asleep.open()
+            if guard:
+                assert limited.finished(result)["record"]["guard"]["option"] == "guardPercent"
+                assert str(pid) not in server.spy()["repeats"]
+            else:
+                wait_for(has_grown.path.exists)
+                limited.wait_for_samples(pid, 1)
+                assert limited.run_of(result)["record"]["pressure"]["used"] > 432 * MB
+                assert not limited.report()["still"]
+        finally:
+            asleep.open()
+            end.open()
+
+
 def test_a_death_before_any_sample_has_its_line_and_what_filled_the_limit(shm, server, limited):
     page = limited.front_end()
     page.run(filling(shm, 400))
