@@ -39,6 +39,7 @@ export class KernelMeter implements IDisposable {
     this._poll = new LivePoll({
       log: this._log,
       ask: () => this._askWatcher(),
+      isStill: () => this._watcher.isStill,
       onStartOrStop: () => idleCheck.reset(),
       onTick: () => {
         if (this.hasProbe && this._watcher.reason) {

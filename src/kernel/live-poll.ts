@@ -5,6 +5,8 @@ import { Signal } from '@lumino/signaling';
 import type { RunChange, RunLog } from './run-log';
 
 const INTERVAL_MS = 333;
+/** While the figures stand still, the watcher is asked once in this many ticks. */
+const TICKS_WHEN_STILL = 3;
 /** The watcher has no curve of a run that is quicker than this. */
 const WORTH_A_CURVE_SECONDS = 0.25;
 
@@ -27,7 +29,10 @@ export class LivePoll implements IDisposable {
   private _tick(): Promise<void> {
     this._options.log.tick();
     this._options.onTick();
-    this._asking ??= this._options.ask().finally(() => (this._asking = null));
+    if (--this._ticksLeft <= 0 || !this._options.isStill()) {
+      this._ticksLeft = TICKS_WHEN_STILL;
+      this._asking ??= this._options.ask().finally(() => (this._asking = null));
+    }
     return Promise.resolve();
   }
 
@@ -38,6 +43,7 @@ export class LivePoll implements IDisposable {
         : change.type === 'running' || this._isPolling;
     if (isPolling !== this._isPolling) {
       this._isPolling = isPolling;
+      this._ticksLeft = 0;
       this._options.onStartOrStop();
       void (isPolling
         ? this._poll.schedule({ interval: INTERVAL_MS, phase: 'started' })
@@ -62,6 +68,7 @@ export class LivePoll implements IDisposable {
     frequency: { interval: INTERVAL_MS, backoff: false },
     name: 'cellmeter:live'
   });
+  private _ticksLeft = 0;
 }
 
 export namespace LivePoll {
@@ -69,6 +76,7 @@ export namespace LivePoll {
     log: RunLog;
     /** Never rejects. */
     ask: () => Promise<unknown>;
+    isStill: () => boolean;
     onStartOrStop: () => void;
     onTick: () => void;
   }

@@ -38,6 +38,11 @@ export class WatcherClient {
     return this._kernelId;
   }
 
+  /** Whether the running cell's figures stood still at the last answer. */
+  get isStill(): boolean {
+    return this._isStill;
+  }
+
   /** The server may have been restarted, with or without a watcher. */
   forget(): void {
     this._cursor = this._kernelId = this._reason = null;
@@ -55,6 +60,7 @@ export class WatcherClient {
       this._reason = reason;
     }
     this._cursor = numberOrNull(reply.cursor);
+    this._isStill = reply.still === true;
     this._kernelId = stringOrNull(reply.kernel);
     return reply.runs.filter(isObject).flatMap(run => {
       const message = readMessage(run);
@@ -102,6 +108,7 @@ export class WatcherClient {
   }
 
   private _cursor: number | null = null;
+  private _isStill = false;
   private _kernelId: string | null = null;
   private _reason: IReason | null = null;
   private _settings: ServerConnection.ISettings;
