@@ -1,5 +1,6 @@
 """A real kernel, and the time that a cell takes as a front end sees it."""
 
+import http.client
 import json
 import os
 import select
@@ -18,8 +19,10 @@ from jupyter_server.services.kernels.connection.base import (
 )
 
 TIMEOUT_SECONDS = 120
-# As a page asks the watcher for the live figures.
+# As in src/kernel/live-poll.ts.
 POLL_SECONDS = 0.333
+TICKS_WHEN_STILL = 3
+WORTH_A_CURVE_SECONDS = 0.25
 
 
 class Outcome(NamedTuple):
@@ -69,15 +72,52 @@ class DirectKernel(Kernel):
                         break
 
 
+class LivePoll:
+    """Asks the watcher when and as a page does, with a browser's open connection and cookie."""
+
+    def __init__(self, kernel):
+        self._path = f"/{kernel.path}/runs"
+        self._connection = http.client.HTTPConnection(kernel.server.origin.removeprefix("http://"))
+        self._headers = {"Authorization": f"token {kernel.server.token}"}
+        self._reply = {}
+        self.begin_run()
+
+    def begin_run(self):
+        self._ticks_left, self._due = 0, time.monotonic() + POLL_SECONDS
+
+    @property
+    def seconds_to_tick(self):
+        return max(self._due - time.monotonic(), 0)
+
+    def tick(self):
+        self._ticks_left, self._due = self._ticks_left - 1, time.monotonic() + POLL_SECONDS
+        if self._ticks_left <= 0 or not self._reply["still"]:
+            self._ticks_left = TICKS_WHEN_STILL
+            self.ask()
+
+    def ask(self):
+        path = f"{self._path}?after={self._reply.get('cursor', 0)}"
+        self._connection.request("GET", path, headers=self._headers)
+        response = self._connection.getresponse()
+        if cookie := response.getheader("Set-Cookie"):
+            self._headers["Cookie"] = cookie.partition(";")[0]
+        self._reply = json.load(response)
+        if response.status != 200:
+            raise RuntimeError(f"The watcher answered {response.status}: {self._reply}")
+
+    def close(self):
+        self._connection.close()
+
+
 class ServedKernel(Kernel):
     """Reached as a page reaches it, over a server's websocket."""
 
     def __init__(self, server, name, *, polls):
         self._session = Session()
         self.session = self._session.session
-        kernel = server.start_kernel(name)
+        self._kernel = kernel = server.start_kernel(name)
         self.polls = polls
-        self._poll = lambda: self.polls and server.ask("GET", f"{kernel.path}/runs?after={2**31}")
+        self._poll = LivePoll(kernel)
         path = f"api/kernels/{kernel.id}/channels?session_id={self.session}"
         self._socket = websocket.create_connection(
             f"ws{server.url[4:]}{path}",
@@ -88,13 +128,28 @@ class ServedKernel(Kernel):
         )
         self.pids = [int(self.run("import os; print(os.getpid())").stdout), server.process.pid]
 
+    def run(self, code, **content):
+        outcome = super().run(code, **content)
+        if self.polls and outcome.seconds >= WORTH_A_CURVE_SECONDS:
+            self._poll.ask()
+        return outcome
+
+    def close(self):
+        self._socket.close(timeout=0)
+        self._poll.close()
+        self._kernel.close()
+
+    def _has_message_before_tick(self):
+        return select.select([self._socket], [], [], self._poll.seconds_to_tick)[0]
+
     def _execute(self, **content):
         request = self._session.msg("execute_request", content)
         self._socket.send_binary(serialize_msg_to_ws_v1(request, "shell", self._session.pack))
+        self._poll.begin_run()
         open_channels = 2
         while open_channels:
-            while not select.select([self._socket], [], [], POLL_SECONDS)[0]:
-                self._poll()
+            while self.polls and not self._has_message_before_tick():
+                self._poll.tick()
             _, parts = deserialize_msg_from_ws_v1(self._socket.recv())
             header, parent, _, content = map(json.loads, parts[:4])
             if parent.get("msg_id") == request["msg_id"]:

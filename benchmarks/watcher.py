@@ -8,9 +8,10 @@ import psutil
 from common import positive, print_machine
 from support.server import Server
 
+from kernel import POLL_SECONDS, LivePoll
+
 TARGET_PERCENT = 2
 PING_SECONDS = 0.02
-POLL_SECONDS = 0.4
 SETTLE_SECONDS = 1
 
 # The kernels mostly sleep, so that the server need not wait for a core. They and their workers
@@ -51,10 +52,10 @@ def latencies(server, seconds):
     return percentiles[49], percentiles[98]
 
 
-def poll(kernels):
-    for kernel in kernels:
-        kernel.server.ask("GET", f"{kernel.path}/runs")
-        time.sleep(POLL_SECONDS / len(kernels))
+def tick(polls):
+    for poll in polls:
+        poll.tick()
+        time.sleep(POLL_SECONDS / len(polls))
 
 
 def measure(count, set_up, seconds, *, watched):
@@ -75,7 +76,8 @@ def measure(count, set_up, seconds, *, watched):
         if watched:
             if not readings:
                 raise SystemExit("The watcher took no reading.")
-            figures["polled"] = cpu_percent(server, seconds, lambda: poll(kernels)) / count
+            polls = [LivePoll(kernel) for kernel in kernels]
+            figures["polled"] = cpu_percent(server, seconds, lambda: tick(polls)) / count
         return figures
     finally:
         server.close()
