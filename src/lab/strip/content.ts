@@ -1,8 +1,8 @@
 import type { ICellModel } from '@jupyterlab/cells';
 
-import { sourceHash } from '../../core/hash';
 import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
+import { isEdited } from '../../core/table';
 import { diedOfMemory, guardsToTurnOn } from '../controls/guards';
 import {
   findLine,
@@ -145,6 +145,6 @@ export function stripContent(
     unreturned: (isReclaimable && record.cpu.unreturned) || 0,
     offersExactPeaks: !exactGpuPeaks,
     offersGuards: diedOfMemory(record) && guardsToTurnOn(meter).length > 0,
-    isOutOfDate: sourceHash(source) !== record.source_hash
+    isOutOfDate: isEdited({ source, record })
   };
 }

@@ -64,11 +64,12 @@ export function renderNotices(
   const helps =
     leftovers.length ||
     (!content.isEarlier && (ulimit || reclaimable || blamesTraceback));
-  // A strip makes one suggestion.
+  const guard = guardText(content.record, trans);
+  // A strip makes one suggestion, and a guard that came too late has made its own.
+  const offersGuards = content.offersGuards && !guard;
   const button =
     helps && !content.offersGuards ? reclaimButton(actions, trans) : null;
   const outside = rows.flatMap(row => outsideText(row, trans) ?? []);
-  const guard = guardText(content.record, trans);
   const { status } = content.record;
   return [
     ...outside.map(text => notice(text, null)),
@@ -76,7 +77,7 @@ export function renderNotices(
     status === 'died'
       ? notice(
           deathText(content.record, trans),
-          content.offersGuards ? guardsButton(actions, trans) : null
+          offersGuards ? guardsButton(actions, trans) : null
         )
       : null,
     sentences.length ? notice(sentences.join(' '), button) : null
