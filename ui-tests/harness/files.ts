@@ -47,9 +47,11 @@ export function notebookOf(
   };
 }
 
-/** Returns the new file's name, which no other test has used. */
-export function writeNotebook(content: INotebookFile): string {
-  const name = `${shortId()}.ipynb`;
+/** Returns the file's name, by default one that no other test has used. */
+export function writeNotebook(
+  content: INotebookFile,
+  name = `${shortId()}.ipynb`
+): string {
   fs.writeFileSync(onDisk(name), JSON.stringify(content));
   return name;
 }

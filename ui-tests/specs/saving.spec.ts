@@ -144,6 +144,28 @@ test('Reload Notebook from Disk brings back the runs whose outputs it shows', as
   await expect(again.strips).toHaveCount(2);
 });
 
+test('a file that another program restored gets none of the later runs', async ({
+  lab
+}) => {
+  const notebook = await lab.open([savedCell(), keep(8), keep(8), 'pass']);
+  const committed = await notebook.save();
+  await notebook.setSource(1, keep(24));
+  await notebook.setSource(0, keep(24));
+  await notebook.run(0, 1, 2, 3);
+  const { cells } = await notebook.save();
+
+  // Two runs of a whole notebook give its cells the same counts.
+  committed.cells.slice(0, 3).forEach((cell, at) => {
+    cell.execution_count = cells[at].execution_count;
+  });
+  writeNotebook(committed, notebook.path);
+  await notebook.panel.evaluate(({ context }) => context.revert());
+  await notebook.strip(0).expectConsumed(256);
+  await notebook.strip(1).expectAbsent();
+  await notebook.strip(2).expectConsumed(8);
+  await notebook.strip(3).expectAbsent();
+});
+
 test('Save As gives the copy its strips, and writes none into it', async ({
   lab
 }) => {

@@ -288,8 +288,9 @@ export class NotebookMeter implements IDisposable {
     change: { nbformatChanged?: { key: string } }
   ): void {
     if (change.nbformatChanged?.key === 'nbformat' && this.context.isReady) {
-      // By then the cells are in, and the context knows the file's time.
-      queueMicrotask(() => this.isDisposed || revertRuns(this));
+      const version = this.context.contentsModel?.last_modified;
+      // By then the cells are in, and the context knows the file's new time.
+      queueMicrotask(() => this.isDisposed || revertRuns(this, version));
     }
   }
 
