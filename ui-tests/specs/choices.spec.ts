@@ -50,6 +50,14 @@ test('choices follow a notebook, open or closed, and its folder, and end with it
 test('Save As gives the choices to the copy, and Save All to no other', async ({
   lab
 }) => {
+  // JupyterLab never reports the end of a save that is cancelled over a conflict.
+  const cancelled = await lab.open(['pass']);
+  writeNotebook(notebookOf(['changed']), cancelled.path);
+  await cancelled.panel.evaluate(({ context }) => {
+    context.save().catch(() => undefined);
+  });
+  await lab.dialog.getByRole('button', { name: 'Cancel' }).click();
+
   const other = await lab.open(['pass']);
   const notebook = await lab.open(['pass']);
   await notebook.toggle.click();

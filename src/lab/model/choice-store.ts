@@ -65,6 +65,8 @@ export class ChoiceStore {
       : this._workspace?.save(id, choices);
     saving?.catch(warn);
     try {
+      // If the storage is full, the old entry must not overrule the new choice.
+      localStorage.removeItem(id + this._suffix);
       // An empty entry stays, to overrule the copies in other workspaces.
       localStorage.setItem(id + this._suffix, JSON.stringify({ v: choices }));
     } catch (error) {
@@ -76,7 +78,8 @@ export class ChoiceStore {
   follow(context: DocumentRegistry.Context): void {
     this._isSaving.set(context, false);
     context.saveState.connect((_, state) => {
-      if (!context.isDisposed) {
+      // A cancelled save never ends, so the one that began last must come last.
+      if (this._isSaving.delete(context)) {
         this._isSaving.set(context, state === 'started');
       }
     });
@@ -109,7 +112,7 @@ export class ChoiceStore {
 
   /** Save As has no signal: it is a notebook's save that writes a file which is not open. */
   private _onSaved(path: string): void {
-    const open = [...this._isSaving.keys()];
+    const open = [...this._isSaving.keys()].reverse();
     const original = open.find(context => this._isSaving.get(context));
     if (original && !open.some(context => context.path === path)) {
       this.set(path, this.get(original.path));
