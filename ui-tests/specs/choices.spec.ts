@@ -5,6 +5,7 @@ import { expect, type Notebook, test } from '../harness';
 import { App } from '../harness/app';
 import { notebookOf, writeNotebook } from '../harness/files';
 import type { Lab } from '../harness/lab';
+import { savedCell } from '../harness/records';
 
 async function expectOn(notebook: Notebook, isOn: boolean): Promise<void> {
   await expect(notebook.toggle).toHaveAttribute('aria-pressed', String(isOn));
@@ -81,8 +82,8 @@ test('Save As gives the choices to the copy, and Save All to no other', async ({
 test('a reload keeps a choice made just before it, and those in the workspace', async ({
   lab
 }) => {
-  // Earlier releases kept choices in the workspace alone.
-  const old = writeNotebook(notebookOf(['pass']));
+  // Earlier releases kept JupyterLab's choices in the workspace, and Notebook 7's in the browser.
+  const old = writeNotebook(notebookOf([savedCell()]));
   const state = await lab.service<IStateDB>(
     '@jupyterlab/apputils-extension:state'
   );
@@ -94,6 +95,11 @@ test('a reload keeps a choice made just before it, and those in the workspace', 
     old
   );
   await saved;
+  await lab.page.evaluate(path => {
+    const { baseUrl } = window.jupyterapp.serviceManager.serverSettings;
+    const key = `cellmeter:${path}@${baseUrl}`;
+    localStorage.setItem(key, '{"v":{"layout":"compact"}}');
+  }, old);
 
   // From here on, no save of the workspace comes in time.
   await lab.page.route('**/api/workspaces/**', route =>
@@ -105,5 +111,8 @@ test('a reload keeps a choice made just before it, and those in the workspace', 
   await notebook.toggle.click();
   await App.prototype.reload.call(lab, notebook);
   await expectOn(notebook, false);
-  await expectOpensOn(lab, old, false);
+  const released = await lab.openFile(old);
+  await expectOn(released, false);
+  await released.toggle.click();
+  await released.strip(0).expectLayout('compact');
 });

@@ -1,4 +1,6 @@
 import { expect, keep, test } from '../harness';
+import { notebookOf, writeNotebook } from '../harness/files';
+import { savedCell } from '../harness/records';
 
 test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   notebook7
@@ -30,10 +32,52 @@ test('Notebook 7 shows strips, and keeps its choices over a reload', async ({
   await notebook.strip(1).expectAbsent();
 });
 
-test('the copy that Save As opens in another tab has the strips', async ({
+test('choices from two tabs follow a rename in either page, and end with the file', async ({
+  lab,
+  notebook7
+}) => {
+  const { page } = notebook7;
+  const inLab = await lab.open([savedCell()]);
+  const notebook = await notebook7.openFile(inLab.path, null);
+  await inLab.command('cellmeter:toggle-layout');
+  await notebook.toggle.click();
+  await inLab.close();
+
+  const [first, second] = ['a', 'b'].map(start => `0${start}-${inLab.path}`);
+  await page.locator('#jp-title h1').click();
+  await notebook7.dialog.locator('input').first().fill(first);
+  await notebook7.acceptDialog();
+  await expect(page).toHaveURL(new RegExp(first));
+
+  const choose = async (name: string, action: string) => {
+    await notebook7.listFiles();
+    await page
+      .locator('.jp-DirListing-item', { hasText: name })
+      .click({ button: 'right' });
+    await page.locator(`.lm-Menu [data-command="${action}"]`).click();
+  };
+  await choose(first, 'filebrowser:rename');
+  await page.locator('.jp-DirListing-editor').fill(second);
+  await page.keyboard.press('Enter');
+  await expect(page.getByText(second).first()).toBeVisible();
+  const renamed = await lab.openFile(second);
+  await expect(renamed.toggle).toHaveAttribute('aria-pressed', 'false');
+  await renamed.toggle.click();
+  await renamed.strip(0).expectLayout('compact');
+  await renamed.close();
+
+  await choose(second, 'filebrowser:delete');
+  await notebook7.acceptDialog();
+  await expect(page.locator('.jp-DirListing').getByText(second)).toHaveCount(0);
+  writeNotebook(notebookOf([savedCell()]), second);
+  await (await lab.openFile(second)).strip(0).expectLayout('full');
+});
+
+test('the copy that Save As opens in another tab has the strips and the choices', async ({
   notebook7
 }) => {
   const notebook = await notebook7.open([keep(8)]);
+  await notebook.command('cellmeter:toggle-layout');
   await notebook.run(0);
   await notebook.save();
   const opened = notebook7.page.waitForEvent('popup');
@@ -45,6 +89,7 @@ test('the copy that Save As opens in another tab has the strips', async ({
     'earlier run',
     { timeout: 60_000 }
   );
+  await expect(copy.locator('.jp-CellMeterStrip-line')).toBeVisible();
   await copy.close();
 });
 

@@ -3,7 +3,7 @@ import type { Contents } from '@jupyterlab/services';
 import type { IStateDB } from '@jupyterlab/statedb';
 import { type ISignal, Signal } from '@lumino/signaling';
 
-import { isObject } from '../../core/json';
+import { isObject, type JsonObject } from '../../core/json';
 import { type IMeterOptions, pickOptions } from '../../core/options';
 
 const NAMESPACE = 'cellmeter';
@@ -13,6 +13,12 @@ const PREFIX = `${NAMESPACE}:`;
 export type Choices = Partial<Pick<IMeterOptions, 'enabled' | 'layout'>> & {
   /** The file's seed that the user has been told of, or chose, as JSON. */
   knownSeed?: string;
+};
+
+const NONE: Choices = {
+  enabled: undefined,
+  knownSeed: undefined,
+  layout: undefined
 };
 
 interface ICopy {
@@ -43,10 +49,8 @@ export class ChoiceStore {
   }
 
   get(path: string): Choices {
-    const kept = this._inBrowser(path) ?? this._copies.get(path);
-    if (!isObject(kept)) {
-      return {};
-    }
+    const copy = this._copies.get(path);
+    const kept = { ...(isObject(copy) && copy), ...this._inBrowser(path) };
     const { knownSeed } = kept;
     return {
       ...pickOptions(kept, ['enabled', 'layout']),
@@ -54,8 +58,11 @@ export class ChoiceStore {
     };
   }
 
-  set(path: string, choices: Choices): void {
-    if (isEmpty(choices) && isEmpty(this.get(path))) {
+  /** Undefined forgets a choice. Those that are not named stay, as another tab may have made them. */
+  update(path: string, changes: Choices): void {
+    const before = this.get(path);
+    const choices = { ...before, ...changes };
+    if (isEmpty(choices) && isEmpty(before)) {
       return;
     }
     const id = PREFIX + path;
@@ -64,11 +71,15 @@ export class ChoiceStore {
       ? this._workspace?.remove(id)
       : this._workspace?.save(id, choices);
     saving?.catch(warn);
+    // A forgotten choice stays as null, to overrule the copies in other workspaces.
+    const text = JSON.stringify(
+      { v: { ...this._inBrowser(path), ...changes } },
+      (_, value: unknown) => value ?? null
+    );
     try {
       // If the storage is full, the old entry must not overrule the new choice.
       localStorage.removeItem(id + this._suffix);
-      // An empty entry stays, to overrule the copies in other workspaces.
-      localStorage.setItem(id + this._suffix, JSON.stringify({ v: choices }));
+      localStorage.setItem(id + this._suffix, text);
     } catch (error) {
       warn(error);
     }
@@ -101,11 +112,11 @@ export class ChoiceStore {
     const moved = from ? this._under(from) : [];
     // A file that had the new name may have gone without Jupyter's knowing.
     for (const [path] of [...moved, ...(to ? this._under(to) : [])]) {
-      this.set(path, {});
+      this.update(path, NONE);
     }
     if (from && to) {
       for (const [path, choices] of moved) {
-        this.set(to + path.slice(from.length), choices);
+        this.update(to + path.slice(from.length), choices);
       }
     }
   }
@@ -115,7 +126,7 @@ export class ChoiceStore {
     const open = [...this._isSaving.keys()].reverse();
     const original = open.find(context => this._isSaving.get(context));
     if (original && !open.some(context => context.path === path)) {
-      this.set(path, this.get(original.path));
+      this.update(path, { ...NONE, ...this.get(original.path) });
       this._savedAs.emit({ original, path });
     }
   }
@@ -135,12 +146,13 @@ export class ChoiceStore {
   }
 
   // Storage throws where the browser forbids it.
-  private _inBrowser(path: string): unknown {
+  private _inBrowser(path: string): JsonObject {
     try {
       const text = localStorage.getItem(PREFIX + path + this._suffix);
-      return text && (JSON.parse(text) as { v?: unknown }).v;
+      const { v } = JSON.parse(text ?? '{}') as { v?: unknown };
+      return isObject(v) ? v : {};
     } catch {
-      return null;
+      return {};
     }
   }
 

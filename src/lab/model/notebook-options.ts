@@ -30,7 +30,10 @@ export class NotebookOptions implements IDisposable {
         this._refresh();
       }
     }, this);
-    this._context.pathChanged.connect(this._save, this);
+    this._context.pathChanged.connect(
+      (_, path) => this._store.update(path, this._state),
+      this
+    );
     this._refresh();
     this.ready = this._restore();
   }
@@ -84,7 +87,7 @@ export class NotebookOptions implements IDisposable {
   /** Choose for this notebook, outside its file. Undefined inherits. */
   choose(choices: Choices): void {
     this._state = { ...this._state, ...choices };
-    this._save();
+    this._store.update(this._context.path, choices);
     this._refresh();
   }
 
@@ -123,10 +126,6 @@ export class NotebookOptions implements IDisposable {
       this._state = { ...this._store.get(this._context.path), ...this._state };
       this._refresh();
     }
-  }
-
-  private _save(): void {
-    this._store.set(this._context.path, this._state);
   }
 
   private _refresh(): void {
