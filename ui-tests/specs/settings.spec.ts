@@ -62,6 +62,16 @@ test('the editor takes good numbers, and answers bad ones with a sentence', asyn
 
   await lab.setSettings({ seed: 5 });
   await expect(field('seed')).toHaveValue('5');
+
+  // What was good on the way to a bad number does not stay in force.
+  await field('guardPercent').focus();
+  await field('seed').selectText();
+  await field('seed').pressSequentially('1');
+  await expect(notebook.seedBadge).toHaveText('seed 1');
+  await field('seed').pressSequentially('.5');
+  await expect(notebook.seedBadge).toHaveText('seed 5');
+  await expect(field('seed')).toHaveValue('1.5');
+  await expect(problems).toHaveCount(1);
 });
 
 test('settings apply at once, unless the notebook has chosen', async ({

@@ -4,7 +4,7 @@ import { PageConfig, URLExt } from '@jupyterlab/coreutils';
 import type { ISettingRegistry } from '@jupyterlab/settingregistry';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import type { IFormRendererRegistry } from '@jupyterlab/ui-components';
-import { createElement, Fragment, useEffect, useState } from 'react';
+import { createElement, Fragment, useEffect, useRef, useState } from 'react';
 
 import { MAX_SEED, parseNumber } from '../../core/options';
 
@@ -81,9 +81,15 @@ interface INumberFieldProps {
 function NumberField(props: INumberFieldProps) {
   const { advice, id, name, onChange, title, value = null } = props;
   const [text, setText] = useState(String(value ?? ''));
+  // On the way to "8 GB" the field says 8, which must not stay in force.
+  const beforeTyping = useRef(value);
+  const meaningOf = (typed: string) => {
+    const parsed = parseNumber(name, typed);
+    return parsed === undefined ? beforeTyping.current : parsed;
+  };
   useEffect(() => {
     setText(typed =>
-      parseNumber(name, typed) === value ? typed : String(value ?? '')
+      meaningOf(typed) === value ? typed : String(value ?? '')
     );
   }, [name, value]);
   const isBad = parseNumber(name, text) === undefined;
@@ -104,12 +110,10 @@ function NumberField(props: INumberFieldProps) {
       inputMode: 'decimal',
       size: 12,
       value: text,
+      onFocus: () => (beforeTyping.current = value),
       onChange: ({ target }) => {
         setText(target.value);
-        const parsed = parseNumber(name, target.value);
-        if (parsed !== undefined) {
-          onChange(parsed);
-        }
+        onChange(meaningOf(target.value));
       }
     }),
     createElement(
