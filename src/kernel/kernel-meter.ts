@@ -342,6 +342,8 @@ export class KernelMeter implements IDisposable {
       this._busyWith.add(request);
     } else if (type === 'status') {
       this._busyWith.delete(request);
+    } else if (type === 'execute_input' && !this._isEnabled) {
+      this._latest = null; // nothing tells what this run does to memory
     }
     if (!run) {
       // Without a probe, only the watcher can tell of another client's run.

@@ -73,6 +73,22 @@ test('figures are marked while the live requests fail', async ({ lab }) => {
   await strip.expectState('done');
 });
 
+test('the status bar has no total from before a run that was not measured', async ({
+  lab
+}) => {
+  const notebook = await lab.open(['pass', keep(64)]);
+  const status = lab.page.locator('.jp-CellMeterStatus');
+  await notebook.run(0);
+  await expect(status).toHaveText(/^Kernel: \d/);
+  await notebook.toggle.click();
+  await notebook.run(1);
+  await notebook.toggle.click();
+  await notebook.settle();
+  await expect(status).toHaveText('');
+  await notebook.run(0);
+  await expect(status).toHaveText(/^Kernel: \d/);
+});
+
 test('the page asks nothing while no cell runs', async ({ lab }) => {
   const gate = new Gate();
   const notebook = await lab.open([gate.wait]);
