@@ -106,6 +106,21 @@ test('a run that is not saved removes its old record, and a command removes all'
   await expect(notebook.output(3)).toHaveText('7');
 });
 
+test('the command tells of clearing strips that were yet to be saved', async ({
+  lab
+}) => {
+  const first = await lab.open([keep(8)]);
+  await first.run(0);
+  await first.save();
+  await first.close();
+  await lab.setSettings({ saveToNotebook: true });
+  const notebook = await lab.openFile(first.path, null);
+  await notebook.strip(0).expectConsumed(8);
+  await notebook.command('cellmeter:remove-saved-figures');
+  await notebook.strip(0).expectAbsent();
+  await expect(lab.page.getByText(/saved figures are removed/)).toBeVisible();
+});
+
 test('Reload Notebook from Disk brings back the runs whose outputs it shows', async ({
   lab
 }) => {

@@ -140,7 +140,7 @@ export class NotebookMeter implements IDisposable {
     this._unsave(cellId);
   }
 
-  /** Takes all figures out of the notebook's metadata, and returns whether it had any. */
+  /** Takes all figures out of the notebook's metadata, and returns whether anything went. */
   removeSavedFigures(): boolean {
     const { model } = this.context;
     const removed = [
@@ -150,6 +150,7 @@ export class NotebookMeter implements IDisposable {
     for (const id of this.cells.byId.keys()) {
       // With saving on, a strip that stayed would be saved again.
       if (this.options.current.saveToNotebook) {
+        removed.push(this.runs.last(id) !== null);
         this.runs.drop(id);
       } else if (this.runs.last(id)?.source === 'file') {
         this.runs.forget(id);
