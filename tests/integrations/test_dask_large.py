@@ -46,3 +46,11 @@ hold({900: 500, 700: 100})""").record["workers"]
 
     assert change(lab.run("pass").record["workers"]) == (0, 0)
     assert len(lab.evaluate("hold({})")) == 16
+
+    workers = lab.run("""
+hold({500: 2000})
+until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.workers)) < 1000)
+""").record["workers"]
+    assert workers["counts"] == {"present": 999, "unknown": 0, "joined": 0, "left": 0, "died": 1}
+    assert (workers["listed"][0]["name"], workers["listed"][0]["state"]) == ("500", "died")
+    assert change(workers)[0] == -100

@@ -66,7 +66,7 @@ on(1, spike, 300).result()""").record
 
 
 def test_an_earlier_cluster_counts_as_children_and_unasked_workers_do_not(lab):
-    client = f"distributed.Client(n_workers=1, {LOCAL})"
+    client = f"distributed.Client(n_workers=1, memory_limit='2GiB', {LOCAL})"
     first = lab.run(f"old = client = {client}; {KEEP}").record
     assert lab.run(f"client = {client}").record["workers"]["reason"]["code"] == "workers-late"
     after = lab.run("pass").record
@@ -76,7 +76,9 @@ def test_an_earlier_cluster_counts_as_children_and_unasked_workers_do_not(lab):
     relays = "[m for name, m in list(sys.modules.items()) if name.endswith('.relay')]"
     lab.run_silently(f"import sys\nfor relay in {relays}: relay.MAX_ASKED = relay.FEW = 1")
     lab.run("client.cluster.scale(2); client.wait_for_workers(2)")
-    heard = lab.run("pass").record
+    lab.run("client.run(lambda dask_worker: dask_worker.periodic_callbacks['heartbeat'].stop())")
+    heard = lab.run("x = [on(w, make, 300) for w in (0, 1)]; distributed.wait(x); pass").record
+    assert change(heard["workers"])[0] == pytest.approx(600, abs=60)
     assert heard["workers"]["reason"]["code"] == "workers-lagging"
     assert heard["cpu"]["children"]["count"] == after["cpu"]["children"]["count"]
     lab.run("client.close(); old.close()")

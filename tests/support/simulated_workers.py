@@ -16,6 +16,7 @@ from distributed.core import send_recv
 from distributed.versions import get_versions
 
 MB = 2**20
+LIMIT = 1000 * MB
 workers = []
 
 
@@ -41,7 +42,7 @@ class SimulatedWorker:
         self.address = self.listener.contact_address
         self.stream, self.line = await connect(scheduler), await connect(scheduler)
         identity = {"address": self.address, "name": self.number, "server_id": f"w{self.number}"}
-        means = {"nthreads": 1, "memory_limit": 1000 * MB, "resources": {}, "services": {}}
+        means = {"nthreads": 1, "memory_limit": LIMIT, "resources": {}, "services": {}}
         rest = {"local_directory": "", "nanny": None, "extra": {}, "stimulus_id": "join"}
         state = {"status": "running", "now": time(), "metrics": self.metrics()}
         message = {**identity, **means, **rest, **state, "versions": versions}
@@ -52,7 +53,7 @@ class SimulatedWorker:
         async with self.turn:
             message = {"address": self.address, "now": time(), "metrics": self.metrics()}
             reply = await send_recv(self.line, op="heartbeat_worker", **message)
-        return reply["heartbeat-interval"]
+        return reply.get("heartbeat-interval", 60)  # none for a worker that is struck off
 
     async def keep_beating(self):
         """At the pace that the scheduler asks for, and out of step with the others."""
@@ -80,12 +81,15 @@ class SimulatedWorker:
 
 
 async def hold(megabytes):
-    """Sets the memory of workers, by number, and sends their heartbeats. Says who was asked."""
+    """Sets the memory of workers, by number, and sends their heartbeats. Says who was asked.
+
+    A worker that goes over its limit dies.
+    """
     for number, size in megabytes.items():
         worker = workers[number]
         worker.used = size * MB
         worker.peaks = {run: max(peak, worker.used) for run, peak in worker.peaks.items()}
-        await worker.beat()
+        await (worker.beat() if worker.used <= LIMIT else worker.stream.close())
     return {"asked": [worker.number for worker in workers if worker.requests]}
 
 
