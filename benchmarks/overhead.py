@@ -21,6 +21,8 @@ OTHERS_EVERY = 3
 # The watcher hears of a cell late, and its CPU time belongs to that cell.
 SETTLE_SECONDS = 0.05
 LISTENING_ROUNDS = 100
+# A bare kernel that waits so long for a cell uses a tenth of that CPU time.
+RESTING_SECONDS, RESTING_CPU_SECONDS = 0.3, 0.0005
 
 
 class Workload(NamedTuple):
@@ -88,6 +90,12 @@ def listening_cost(watched, unwatched, rounds, *, is_cpu):
     return max(median(differences), 0)
 
 
+def is_at_rest(kernel):
+    before = cpu_seconds(kernel.pids[0])
+    time.sleep(RESTING_SECONDS)
+    return cpu_seconds(kernel.pids[0]) - before < RESTING_CPU_SECONDS
+
+
 def measure(workload, side, kernel, rounds):
     """The sides take turns in one kernel, since two processes differ in speed by more than 2%."""
     sides = [side.baseline, side]
@@ -97,6 +105,8 @@ def measure(workload, side, kernel, rounds):
     for _ in range(rounds):
         for each in random.sample(sides, len(sides)):
             seconds[each].append(take_turn(workload, each, kernel))
+    if not any(is_at_rest(kernel) for _ in range(5)):
+        raise SystemExit(f"{side.name} works on after it is stopped, so no turn was a bare one.")
     return {each: seconds[each] for each in sides}
 
 
@@ -136,11 +146,13 @@ def compare(version, workloads, args):
                 rounds, listening = args.rounds or workload.rounds, 0
                 if not workload.has_target(side):
                     rounds = ceil(rounds / (PEERS_EVERY if side.tool in PEERS else OTHERS_EVERY))
+                seconds = measure(workload, side, kernels[side], rounds)
+                # Afterwards, since the watcher listens differently once it has heard the probe.
                 if side.kind == SERVED:
                     count = rounds if args.rounds or workload.is_cpu else LISTENING_ROUNDS
                     pair = kernels[side], kernels[side.baseline]
                     listening = listening_cost(*pair, count, is_cpu=workload.is_cpu)
-                report(workload, measure(workload, side, kernels[side], rounds), listening)
+                report(workload, seconds, listening)
 
 
 def main():

@@ -94,7 +94,12 @@ IPYEXPERIMENTS = PrintingTool(
 MEMORY_USAGE = MemoryUsage(
     "ipython_memory_usage",
     "%load_ext ipython_memory_usage\n%imu_start",
-    "%imu_stop",
+    # By itself, it would leave its thread polling for good.
+    """%imu_stop
+import ipython_memory_usage, threading, time
+while any("memory_sampler" in thread.name for thread in threading.enumerate()):
+    ipython_memory_usage.imu.keep_watching = False
+    time.sleep(0.001)""",
     r"used (\S+) MiB RAM.* peaked (\S+) MiB",
 )
 PEERS = [IPYEXPERIMENTS, MEMORY_USAGE]
