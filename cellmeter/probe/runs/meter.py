@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import json
 import os
-import re
 import sys
 from time import monotonic, perf_counter, process_time
 from typing import TYPE_CHECKING
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
     from ..gpu.meter import Resets
 
 # Code that says one of these reads the mark itself, and expects the peak of its cell so far.
-READS_THE_MARK = re.compile("ru_maxrss|getrusage|VmHWM")
-MAPS_FILES = re.compile("m(em)?map|memory_map|load_from_disk|load_dataset|safetensors")
+READS_THE_MARK = ("ru_maxrss", "getrusage", "VmHWM")
+MAPS_FILES = ("mmap", "memory_map", "load_from_disk", "load_dataset", "safetensors")
 
 
 def _cpu_seconds() -> float:
@@ -66,9 +65,9 @@ class Meter:
 
 class Measurement:
     def __init__(self, meter: Meter, options: OptionValues, source: str, run: int = 0) -> None:
-        if READS_THE_MARK.search(source):
+        if any(map(source.__contains__, READS_THE_MARK)):
             meter.may_reset_within_runs = False
-        if MAPS_FILES.search(source):
+        if any(map(source.__contains__, MAPS_FILES)):
             meter.cpu.may_map_files = True
         self._run = run
         self._meter = meter
