@@ -1,5 +1,6 @@
 import sys
 import threading
+import time
 
 import pytest
 from support import TIMEOUT
@@ -47,6 +48,19 @@ def test_one_thread_parks_between_runs_and_wakes_for_the_next(sampler):
         take_samples(sampler, 2)
         assert sampler._quiet.parked.wait(TIMEOUT)
     assert len(set(sys._current_frames()) - before) == 1
+
+
+def test_a_run_is_sampled_though_it_leaves_a_thread_alone_that_is_about_to_wake():
+    sampler, sampled = Sampler(), threading.Event()
+    deadline = time.monotonic() + TIMEOUT
+    while not sampler._wakes_soon:
+        assert time.monotonic() < deadline
+        sampler.add(int)
+        sampler.remove(int)
+        time.sleep(0.001)
+    sampler.add(sampled.set)
+    assert sampled.wait(TIMEOUT)
+    sampler.remove(sampled.set)
 
 
 class Timeline:

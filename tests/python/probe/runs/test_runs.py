@@ -66,7 +66,10 @@ def test_a_blank_cell_is_not_a_run(lab, code):
         "%reset -f",
         "get_ipython().run_cell('1 / 0'); get_ipython().run_cell(''); pass",
         "await get_ipython().run_cell_async('1', transformed_cell='1'); pass",
-        "import asyncio\nawait asyncio.to_thread(get_ipython().run_cell, '1'); pass",
+        # A thread that stayed would make the lines of later tests inexact.
+        """import asyncio, concurrent.futures
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    await asyncio.wrap_future(pool.submit(get_ipython().run_cell, '1'))""",
     ],
 )
 def test_a_cell_gives_one_record(lab, code):
