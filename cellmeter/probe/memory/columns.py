@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 from array import array
 from collections import Counter
@@ -24,6 +25,12 @@ STRETCH = 2**17
 STRIDE = 2654435761
 
 
+@functools.lru_cache(maxsize=4)
+def _positions(rows: int, count: int) -> list[int]:
+    """Kept, since a frame's columns all have the same."""
+    return [*(at * STRIDE % rows for at in range(min(count, rows) - 1)), rows - 1]
+
+
 class Column(NamedTuple):
     name: str
     type: str
@@ -40,8 +47,7 @@ class Column(NamedTuple):
 
     def sample(self, count: int) -> list[Any]:
         assert self.take
-        positions = [at * STRIDE % self.rows for at in range(min(count, self.rows) - 1)]
-        return self.take(self.values, [*positions, self.rows - 1])
+        return self.take(self.values, _positions(self.rows, count))
 
 
 class Narrower(NamedTuple):

@@ -7,30 +7,22 @@ only on objects whose exact class it knows.
 from __future__ import annotations
 
 from types import BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType
-from typing import Any
+from typing import Any, Callable
 
 HEAP_TYPE = 1 << 9
 
-
-def _of_class(kind: type, name: str) -> Any:
-    return vars(type)[name].__get__(kind)
-
-
-def lineage(kind: type) -> tuple[Any, ...]:
-    return tuple(_of_class(kind, "__mro__"))
-
-
-def members(kind: type) -> Any:
-    return _of_class(kind, "__dict__")
+lineage: Callable[[type], tuple[Any, ...]] = vars(type)["__mro__"].__get__
+members: Callable[[type], Any] = vars(type)["__dict__"].__get__
+_name, _module, _flags = (vars(type)[f"__{each}__"].__get__ for each in ("name", "module", "flags"))
 
 
 def class_name(kind: type) -> str:
-    return str.__str__(_of_class(kind, "__name__"))
+    return str.__str__(_name(kind))
 
 
 def module_name(kind: type) -> str:
     try:
-        name = _of_class(kind, "__module__")
+        name = _module(kind)
     except AttributeError:
         return ""
     return name if type(name) is str else ""
@@ -46,7 +38,7 @@ def short_path(kind: type) -> str:
 
 
 def has_flag(kind: type, flag: int) -> bool:
-    return bool(_of_class(kind, "__flags__") & flag)
+    return bool(_flags(kind) & flag)
 
 
 def is_static(kind: type) -> bool:

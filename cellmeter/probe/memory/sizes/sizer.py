@@ -111,9 +111,9 @@ class Sizer:
             self._kinds[key] = kind_for(type(value))
         return self._kinds[key]
 
-    def stop_at(self, values: Iterable[object]) -> None:
+    def stop_at(self, values: list[object]) -> None:
         """No walk enters these, but one that starts from them."""
-        self._seen.update({id(value): value for value in values})
+        self._seen.update(zip(map(id, values), values))
 
     def measure(self, value: object, budget: Budget) -> Tally:
         tally = Tally()
