@@ -62,6 +62,10 @@ const OTHERS = {
     buildCommand();
     python('fit')(args);
   },
+  notebooks(args) {
+    ensureKernelEnvironments();
+    python('notebooks')(args);
+  },
   report: args => runNode(['benchmarks/report.mjs', ...args])
 };
 
