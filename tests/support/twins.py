@@ -74,8 +74,10 @@ PROGRAMS = {
         "mock.patch.stopall(); print(sorted(calls))",
     ],
     "a profile": [
-        "def loop():\n    for _ in range(10_000_000): pass",
-        "stats = %prun -r -q loop()\nsorted(name for _, _, name in stats.stats)",
+        "import cProfile\ndef loop():\n    for _ in range(10_000_000): pass",
+        "profile = cProfile.Profile(); profile.runcall(loop); profile.create_stats()",
+        # From Python 3.12 on it also has whatever ipykernel's own threads did meanwhile.
+        "[name for file, _, name in profile.stats if name == 'loop' or 'cellmeter/probe' in file]",
     ],
     "a tracer for new threads": [
         "import threading, time; seen = []; threading.setprofile(lambda *event: seen.append(1))",
