@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from support.records import FORMATS
 
+from cellmeter.probe.system.pressure import Pressure
 from cellmeter.probe.system.tree_reading import TreeReading
 from cellmeter.server.iopub import Message
 from cellmeter.server.runs.finished_runs import FinishedRuns
@@ -198,6 +199,16 @@ def test_a_repeated_reading_carries_the_curve_and_a_deaths_time_to_the_end(endin
     curve = run["record"]["cpu"]["curve"]
     assert (len(curve), curve[-1]) == (59, 50)
     assert ending == "record" or run["record"]["seconds"] == pytest.approx(2.92)
+
+
+@pytest.mark.parametrize(
+    ("holds", "percent", "is_still"), [(True, 49, True), (True, 50, False), (False, 1, False)]
+)
+def test_a_page_may_ask_less_often_only_far_from_the_limit(holds, percent, is_still):
+    watch = Watch(("start",))
+    watch.joiner.on_sample(reading(50)._replace(pressure=Pressure(percent, 100, "cgroup")))
+    watch.sampler.stillness = SimpleNamespace(holds=holds)
+    assert watch.joiner.is_still == is_still
 
 
 def test_a_sample_is_not_held_against_a_run_whose_end_was_waiting_to_be_heard():
