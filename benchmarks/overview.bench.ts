@@ -3,7 +3,7 @@ import type { ICodeCellModel } from '@jupyterlab/cells';
 import type { ICellMeter } from '../src/tokens';
 import { expect, test } from '../ui-tests/harness';
 import { Overview } from '../ui-tests/harness/overview';
-import { median, rounded } from './figures';
+import { cpuClockOf, median, rounded } from './figures';
 
 const CELLS = 2000;
 const RUNS = 10_000;
@@ -39,14 +39,9 @@ test('the overview', async ({ lab }) => {
   }));
   const notebook = await lab.open(cells);
   await notebook.strip(0).expectState('done');
-  const devTools = await lab.page.context().newCDPSession(lab.page);
-  await devTools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const read = await cpuClockOf(lab.page);
 
   const busyMs = async (action: () => Promise<unknown>) => {
-    const read = async () => {
-      const { metrics } = await devTools.send('Performance.getMetrics');
-      return metrics.find(({ name }) => name === 'TaskDuration')!.value * 1000;
-    };
     const before = await read();
     await action();
     return (await read()) - before;

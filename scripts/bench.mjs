@@ -32,7 +32,7 @@ const AGAINST_PEERS = {
     ensureNewestEnvironment('bare');
     python('accuracy')(args);
   },
-  page: inPage('page')
+  page: args => inPage('page')(['--grep-invert=at once', ...args])
 };
 
 const OTHERS = {
@@ -53,6 +53,10 @@ const OTHERS = {
   },
   variables: python('variables'),
   overview: inPage('overview'),
+  'run-all'(args) {
+    ensurePeerEnvironment();
+    inPage('page')(['--grep=at once', ...args]);
+  },
   run(args) {
     buildCommand();
     python('command')(args);
