@@ -1,9 +1,11 @@
 // Which cell of one version of a notebook is which of another.
 import { sourceHash } from '../../core/hash';
+import { isSerial } from '../../core/ownership';
 
 interface ICell {
   id: string | null;
   source: string;
+  record?: { cell_id: string | null } | null;
 }
 
 export interface IPairing<T> {
@@ -12,7 +14,7 @@ export interface IPairing<T> {
   removed: T[];
 }
 
-/** By id, then by source. Cells with the same source pair up in their order. */
+/** By id, then by source, then by serial number. Cells with the same source pair up in their order. */
 export function pairCells<T extends ICell>(
   before: T[],
   after: T[]
@@ -36,8 +38,12 @@ export function pairCells<T extends ICell>(
       }
     }
   };
-  pairBy(cell => cell.id);
+  // A record keeps the id that its cell had before the file was stripped.
+  const idOf = (cell: T) =>
+    [cell.id, cell.record?.cell_id].find(id => id && !isSerial(id)) ?? null;
+  pairBy(idOf);
   pairBy(cell => sourceHash(cell.source));
+  pairBy(cell => cell.id);
 
   const pairing: IPairing<T> = { pairs: [], added: [], removed: [...unpaired] };
   for (const cell of after) {

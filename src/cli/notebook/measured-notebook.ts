@@ -100,7 +100,7 @@ function ownedRecords(cells: IFileCell[]): Map<IFileCell, IRecord | null> {
       owned.push(record);
     } else if (record) {
       records.set(cell, null);
-      strangers.push({ cell, record, executionCount: cell.executionCount });
+      strangers.push({ ...cell, cell, record });
     }
     if (cell.id !== null) {
       ids.add(cell.id);

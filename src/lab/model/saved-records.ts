@@ -68,7 +68,9 @@ export function restoreRecords(
       if (record.cell_id === cell.id) {
         runs.restore(cell.id, record);
       } else if (!last) {
-        strangers.push({ cell, record, executionCount: cell.executionCount });
+        const { id, executionCount } = cell;
+        const source = cell.sharedModel.getSource();
+        strangers.push({ cell, id, source, record, executionCount });
       }
     }
   }

@@ -407,6 +407,15 @@ def test_two_runs_are_the_same_after_nbstripout_as_documented(remote):
     assert "has no records" in remote.start("report", remote.output).finish(2).last_line
 
 
+def test_a_notebook_keeps_its_records_through_nbstripout_with_no_options(remote):
+    remote.write("a = 1", "b = 2")
+    remote.run()
+    before = remote.start("report", remote.output).finish(0).stdout
+    subprocess.run([sys.executable, "-m", "nbstripout", remote.output], check=True, cwd=remote.home)
+    assert [cell.id for cell in remote.read().cells] == ["0", "1"]
+    assert remote.start("report", remote.output).finish(0).stdout == before
+
+
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_a_run_stores_lines_without_their_text_and_a_report_names_them(remote, has_ids):
     notebook = remote.write("\nsecret = 'hunter2'\nlarge = len(b'x' * 2**27)")

@@ -23,7 +23,7 @@ describe('pairCells', () => {
   it('pairs by id before source, and equal sources in their order', () => {
     const { pairs, added, removed } = pairCells(
       [
-        cell('a', '1', 'load()'),
+        cell('a', 'one', 'load()'),
         cell('b', null, 'plot()'),
         cell('c', null, 'plot()'),
         cell('d', null, 'gone()')
@@ -32,7 +32,7 @@ describe('pairCells', () => {
         cell('E', '9', 'load()'),
         cell('B', null, 'plot()\r\n'),
         cell('C', '8', 'plot()'),
-        cell('A', '1', 'load(more)'),
+        cell('A', 'one', 'load(more)'),
         cell('F', null, 'new()')
       ]
     );
@@ -43,6 +43,23 @@ describe('pairCells', () => {
       'EF',
       'd'
     ]);
+  });
+
+  it('is not misled by the ids that nbstripout numbers', () => {
+    const { pairs } = pairCells(
+      [
+        cell('a', '0', 'load()'),
+        { ...cell('b', '1', 'plot()'), record: { cell_id: 'old' } },
+        cell('c', '3', 'fit()')
+      ],
+      [
+        cell('N', '0', 'new()'),
+        cell('A', '1', 'load()'),
+        cell('B', 'old', 'plot(more)'),
+        cell('C', '3', 'fit(more)')
+      ]
+    );
+    expect(pairs.map(([a, b]) => a.name + b.name)).toEqual(['aA', 'bB', 'cC']);
   });
 });
 

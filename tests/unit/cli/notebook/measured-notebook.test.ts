@@ -79,6 +79,26 @@ describe('the faults of a notebook', () => {
     expect(faults([{ ...first, id: 'other' }, first])).toEqual(['copy 1']);
   });
 
+  it('do not include ids that nbstripout numbered, once or again', () => {
+    const stripped = (cells: Json[]) =>
+      cells.map((cell, at) => ({
+        ...cell,
+        id: `${at}`,
+        execution_count: null
+      }));
+    expect(faults(stripped([first, second({})]))).toEqual([]);
+    expect(faults(stripped([first, first]))).toEqual(['copy 2']);
+    const numbered = [0, 1].map(at =>
+      measuredCell(at + 1, { record: { cell_id: `${at}` } })
+    );
+    expect(faults(stripped([plainCell(''), ...numbered]))).toEqual([]);
+  });
+
+  it('include a copy whose original has run again since', () => {
+    const again = measuredCell(1, { record: { run: 9 } });
+    expect(faults([again, { ...first, id: 'other' }])).toEqual(['copy 2']);
+  });
+
   it('include an unfinished run only until all its records are replaced', () => {
     const [old, later] = ['old', 'later'].map((kernel, at) =>
       measuredCell(at + 1, { record: { kernel } })
