@@ -22,6 +22,8 @@ export interface ILoad {
   before: number | null;
   peak: number;
   isBound: boolean;
+  /** The run failed because this card was full. */
+  ranOut: boolean;
 }
 
 export interface IDevice {
@@ -43,7 +45,7 @@ interface IHeld {
 }
 
 /** Why the records may not be what a run from the top would give. */
-export type Staleness = 'restarted' | 'edited' | 'disordered';
+export type Staleness = 'restarted' | 'inserted' | 'edited' | 'disordered';
 
 export class Runs {
   constructor(private _cells: readonly IAdviceCell[]) {
@@ -109,6 +111,7 @@ export class Runs {
   stalenessAt({ position, record: last }: ILoad): Staleness | null {
     let previous = -1;
     let staleness: Staleness | null = null;
+    let hasNewStep = false;
     for (const [at, { source, record, isSkipped }] of this._cells.entries()) {
       const run = record?.kernel === last.kernel ? record.run : null;
       if (record && run === null && record.started > last.started) {
@@ -121,9 +124,10 @@ export class Runs {
       } else if (run !== null || (!isSkipped && /^\s*[^\s#]/m.test(source))) {
         staleness ??= run === null || run < previous ? 'disordered' : null;
         previous = run ?? previous;
+        hasNewStep ||= !record && /^(?:del |%cellmeter reclaim)/.test(source);
       }
     }
-    return staleness;
+    return hasNewStep ? 'inserted' : staleness;
   }
 
   /** Whether the cell at `position`, as it now stands, ran before `load`'s in the same kernel. */
@@ -163,6 +167,31 @@ function raiserOf(top: ILoad, loads: ILoad[]): ILoad {
   return { ...raiser, peak: top.peak };
 }
 
+/** What the traceback of a run that had filled the card still held when the peak's run began. */
+export function heldByTraceback(
+  { name, top }: IDevice,
+  history: readonly IRecord[]
+): number {
+  const { kernel, run } = top.record;
+  const runs = history
+    .filter(record => record.kernel === kernel && record.run <= run)
+    .sort((a, b) => b.run - a.run);
+  const loadOf = (record: IRecord) =>
+    loadsOf(record).find(load => load.name === name);
+  // Each traceback takes the place of the one before.
+  const last = runs.findIndex(
+    record => record.run < run && record.traceback_holds !== undefined
+  );
+  const gpu = runs[last]?.gpus.find(({ index }) => cardName(index) === name);
+  const size = gpu?.reclaimable ?? 0;
+  const end = (gpu?.allocator ?? gpu?.driver)?.end ?? Infinity;
+  const isKept = (record: IRecord) =>
+    (loadOf(record)?.before ?? 0) > end - size / 2;
+  return size && runs.slice(0, last).every(isKept)
+    ? Math.min(size, top.before ?? 0)
+    : 0;
+}
+
 /** Whether nothing ran in between, and nothing was freed there, as by the Reclaim button. */
 function follows(record: IRecord, before: IRecord): boolean {
   const fall = (before.cpu.end ?? 0) - (record.cpu.start ?? 0);
@@ -187,15 +216,18 @@ function loadsOf(record: IRecord) {
         : 'unmapped';
     return {
       label,
-      name: gpu ? `gpu:${gpu.index ?? 0}` : 'cpu',
+      name: gpu ? cardName(gpu.index) : 'cpu',
       counts,
       // How much of the start was mapped files is not recorded.
       before: unmapped === null ? start : null,
       peak: unmapped ?? peak,
-      isBound: !exact || record.status === 'died'
+      isBound: !exact || record.status === 'died',
+      ranOut: !!gpu?.out_of_memory
     };
   });
 }
+
+const cardName = (index: number | null) => `gpu:${index ?? 0}`;
 
 /** The name of the device that holdings call `cpu`, `cuda:1` or `mps`. */
 export function deviceName(held: string): string {

@@ -8,12 +8,13 @@ export interface IAdviceText {
   summary: string;
   /** One for each of the advice's steps. */
   steps: string[];
-  /** What the steps lead to, narrower types, what stays, and what makes the savings unsure. */
+  /** What the steps lead to, what makes the savings unsure, narrower types, and what stays. */
   remarks: string[];
 }
 
 const STALENESS = {
   restarted: 'These figures are from an earlier kernel',
+  inserted: 'The inserted cells have not run yet',
   edited: 'Cells have been edited since these figures were taken',
   disordered: 'Not all of the cells ran in order from the top'
 };
@@ -33,12 +34,16 @@ export function adviceText(
       'No large variable is known to be unused by then.',
     expected &&
       `With ${steps.length > 1 ? 'all of these' : 'that'}, the peak ${expected.isSure ? 'should' : 'may'} fall to about ${size(expected.peak)}, in ${cell(expected.position)}.`,
+    staleness &&
+      `${STALENESS[staleness]}. Restart the kernel and run all cells to ${staleness === 'inserted' ? 'see what they save' : 'be sure'}.`,
     ...narrowings.map(
       ({ name, saving, isSure }) =>
         `Narrower column types in \`${name}\` ${isSure ? 'save' : 'may save'} ${size(saving)}${isSure ? '' : ' (unsure)'}, and lose nothing.`
     ),
     narrowings.length > 0 &&
-      '`%cellmeter variables` names those columns and their types.',
+      (advice.narrowBefore
+        ? `Put \`%cellmeter variables\` just above ${cell(advice.narrowBefore)} to see those columns and their types before they are deleted.`
+        : '`%cellmeter variables` names those columns and their types.'),
     ...kept.map(({ name, size: bytes, doubt }) => {
       const why = doubt
         ? doubtText(doubt.doubt, cell(doubt.cell))
@@ -48,9 +53,7 @@ export function adviceText(
     ...strays.map(
       ({ name, size: bytes }) =>
         `No cell names \`${name}\` (${size(bytes)}), so a new kernel may not have it.`
-    ),
-    staleness &&
-      `${STALENESS[staleness]}. Restart the kernel and run all cells to be sure.`
+    )
   ];
   return {
     summary: summaryText(advice, cell(advice.peak.position)),
@@ -60,16 +63,23 @@ export function adviceText(
 }
 
 function summaryText(advice: IAdvice, cell: string): string {
-  const { label, counts, hasDied } = advice;
-  const { peak, before, isBound } = advice.peak;
+  const { label, counts, hasDied, traceback } = advice;
+  const { peak, before, isBound, ranOut } = advice.peak;
   const what =
     counts === 'tensors'
       ? `Tensors on ${label === 'GPU' ? 'the GPU' : label}`
       : `${label} memory${counts ? ' without mapped files' : ''}`;
-  const died = hasDied ? ', where the kernel died' : '';
+  const ending = hasDied
+    ? ', where the kernel died'
+    : ranOut
+      ? ', where the card ran out'
+      : '';
   const held =
     before === null ? '' : ` ${size(before)} was held before that cell began.`;
-  return `${what} peaked at ${size(peak, isBound)} in ${cell}${died}.${held}`;
+  const kept = traceback
+    ? ` The traceback of an earlier out-of-memory error held about ${size(traceback)} of that. Run \`%cellmeter reclaim\` before you try again.`
+    : '';
+  return `${what} peaked at ${size(peak, isBound)} in ${cell}${ending}.${held}${kept}`;
 }
 
 function stepText(step: IStep, cell: (position: number) => string): string {

@@ -1,6 +1,7 @@
 // What can go from a notebook, and where, by its records and its text. It needs no kernel.
 import {
   deviceName,
+  heldByTraceback,
   type IAdviceCell,
   type IDevice,
   type ILoad,
@@ -9,21 +10,25 @@ import {
 } from './advice-runs';
 import { NOISE } from './compare';
 import { MB } from './format';
-import type { IHoldings, IShare, IVariable } from './record';
+import type { IHoldings, IRecord, IShare, IVariable } from './record';
 import { type IDoubt, Usage } from './unused';
 
 export type { IAdviceCell };
 
 /** Sizes are bytes. Cells are given by their position among the code cells, from 1. */
 export interface IAdvice extends Pick<IDevice, 'label' | 'counts'> {
-  peak: Pick<ILoad, 'position' | 'before' | 'peak' | 'isBound'>;
+  peak: Pick<ILoad, 'position' | 'before' | 'peak' | 'isBound' | 'ranOut'>;
   hasDied: boolean;
+  /** How much of `peak.before` the traceback of an earlier out-of-memory error held. */
+  traceback: number;
   /** In the notebook's order. Each saving supposes that the steps above it were taken. */
   steps: IStep[];
   /** The peak with all of the steps taken, unless that is unknown. */
   expected: { peak: number; position: number; isSure: boolean } | null;
   /** Tables that are still needed at the peak, and could have smaller types. */
   narrowings: { name: string; saving: number; isSure: boolean }[];
+  /** If a cell deletes any of those, one before which they all exist. */
+  narrowBefore: number | null;
   /** Large variables that no later cell names, with why they stay. A null doubt means not plain data. */
   kept: { name: string; size: number; doubt: IDoubt | null }[];
   /** Large variables that no cell names any more, and that a restart would be rid of. */
@@ -53,8 +58,14 @@ const TOLERANCE = 0.1;
 /** A record may come from anyone's file, and its names go into code. */
 const IDENTIFIER = /^[\p{XID_Start}_]\p{XID_Continue}*$/u;
 
-/** For the CPU and each card on which variables were noted. `cells` are all the code cells, in order. */
-export function adviceFor(cells: readonly IAdviceCell[]): IAdvice[] {
+/**
+ * For the CPU and each card on which variables were noted. `cells` are all the code cells, in
+ * order. `history` may also have the runs that a cell's last one replaced.
+ */
+export function adviceFor(
+  cells: readonly IAdviceCell[],
+  history = cells.flatMap(({ record }) => record ?? [])
+): IAdvice[] {
   if (!cells.some(({ record }) => record?.holdings)) {
     return [];
   }
@@ -63,7 +74,9 @@ export function adviceFor(cells: readonly IAdviceCell[]): IAdvice[] {
   const usage = new Usage(sources);
   return runs
     .devices()
-    .flatMap(device => new Adviser(device, runs, sources, usage).advice());
+    .flatMap(device =>
+      new Adviser(device, runs, sources, usage).advice(history)
+    );
 }
 
 const sum = (sizes: number[]) => sizes.reduce((a, b) => a + b, 0);
@@ -80,28 +93,34 @@ class Adviser {
     this._staleness = _runs.stalenessAt(_device.top);
   }
 
-  advice(): IAdvice[] {
+  advice(history: IRecord[]): IAdvice[] {
     const { label, counts, top, loads } = this._device;
     const isNoted = loads.some(({ record }) =>
       record.holdings?.shares.some(share => this._isLargeHere(share))
     );
-    if (!isNoted) {
+    const traceback = heldByTraceback(this._device, history);
+    if (!isNoted && !traceback) {
       return [];
     }
     const steps = this._steps();
     const left = (load: ILoad) => load.peak - this._savedAt(load, steps);
     const highest = Math.max(...loads.map(left));
     const next = loads.find(load => left(load) > highest - NOISE.bytes) ?? top;
-    const { position, before, peak, isBound } = top;
+    const { position, before, peak, isBound, ranOut } = top;
     const isCutShort = loads.some(({ record }) => record.status !== 'ok');
     const staleness = this._staleness;
     const unsure = steps.filter(step => !step.isSure);
+    const narrowAt = isCutShort ? top : next;
+    const narrowings = this._narrowings(narrowAt);
+    const isDeleted = ({ name }: { name: string }) =>
+      this._sources.some(source => deletedIn(source).includes(name));
     return [
       {
         label,
         counts,
-        peak: { position, before, peak, isBound },
+        peak: { position, before, peak, isBound, ranOut },
         hasDied: top.record.status === 'died',
+        traceback,
         steps,
         expected:
           steps.length && !isCutShort && highest > 0
@@ -113,7 +132,8 @@ class Adviser {
                   sum(unsure.map(step => step.saving)) <= highest * TOLERANCE
               }
             : null,
-        narrowings: this._narrowings(isCutShort ? top : next),
+        narrowings,
+        narrowBefore: narrowings.some(isDeleted) ? narrowAt.position : null,
         ...this._staying(top),
         staleness
       }

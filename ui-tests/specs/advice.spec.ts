@@ -37,6 +37,9 @@ test('the advice is inserted, undone, and followed', async ({ lab }) => {
   const followed = [a, b, 'del raw', c, d, 'del orders', e];
   await overview.button('Insert all').click();
   expect(await sources(notebook)).toEqual(followed);
+  await expect(overview.advice).toContainText(
+    'The inserted cells have not run yet. Restart the kernel and run all cells'
+  );
   await notebook.expectFocus();
   await lab.page.keyboard.press('z');
   await expect.poll(() => sources(notebook)).toEqual(CELLS);

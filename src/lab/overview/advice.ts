@@ -42,7 +42,10 @@ export class Advice {
     return this._view(cells.flatMap(Object.values), () =>
       h.div(
         { className: 'jp-CellMeterAdvice', key: 'advice' },
-        adviceFor(cells).map(advice => this._renderOne(advice, models, name))
+        adviceFor(
+          cells,
+          meter.history.runs.map(({ record }) => record)
+        ).map(advice => this._renderOne(advice, models, name))
       )
     );
   }

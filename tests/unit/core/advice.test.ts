@@ -194,6 +194,13 @@ describe('advice', () => {
     expect(adviceFor(followed)[0].narrowings).toMatchObject([{ name: 'df' }]);
   });
 
+  it('says where to look at the columns of a table that a later cell deletes', () => {
+    const cells = ran([...ROWS, ['del df', 800]], { narrowing: 150 * MB });
+    expect(said(cells).at(-1)).toBe(
+      'Put `%cellmeter variables` just above cell 4 to see those columns and their types before they are deleted.'
+    );
+  });
+
   it('says why a variable stays', () => {
     const query: Row = ['sql("from raw")', 810];
     expect(said(ran(ROWS.with(2, query)))[2]).toBe(
@@ -282,11 +289,13 @@ describe('advice on a notebook that did not just run from the top', () => {
     expect(said([...ran(ROWS), added])).toEqual([SUMMARY, NOTHING]);
   });
 
-  it('does not repeat a step that has been inserted', () => {
+  it('says what to do next once a step has been inserted', () => {
     const inserted = { source: 'del raw\n%cellmeter reclaim', record: null };
     const cells: IAdviceCell[] = ran(ROWS);
     const sentences = said(cells.toSpliced(2, 0, inserted));
-    expect(sentences.join()).not.toMatch(/`del|No large variable/);
+    expect(sentences.slice(1)).toEqual([
+      'The inserted cells have not run yet. Restart the kernel and run all cells to see what they save.'
+    ]);
   });
 
   it('deletes no name that the cells no longer make', () => {
@@ -295,6 +304,57 @@ describe('advice on a notebook that did not just run from the top', () => {
       NOTHING,
       'No cell names `old` (400 MB), so a new kernel may not have it.'
     ]);
+  });
+});
+
+describe('advice after a card ran out', () => {
+  /** The second run fails and keeps 7,040 MB. The third begins with `start`. */
+  function failed(start: number): IAdviceCell[] {
+    const onCard = { device: 'cuda:0' };
+    const rows: Row[] = [
+      ['model = make()', 100, { model: 296 }],
+      ['step(model, 256)', 100],
+      ['step(model, 118)', 100]
+    ];
+    const cells = ran(rows, onCard, onCard);
+    const [gpu] = record().gpus;
+    const tensors = (...sizes: number[]) => {
+      const [start, end, peak] = sizes.map(size => size * MB);
+      return {
+        ...gpu,
+        allocator: { ...gpu.allocator!, start, end, peak, exact: true }
+      };
+    };
+    const failure = (card: object, reclaimable: number) => ({
+      status: 'error',
+      traceback_holds: reclaimable > 0,
+      gpus: [{ ...card, out_of_memory: true, reclaimable }]
+    });
+    cells[0].record.gpus = [tensors(0, 296, 296)];
+    Object.assign(
+      cells[1].record,
+      failure(tensors(296, 7336, 7336), 7040 * MB)
+    );
+    Object.assign(cells[2].record, failure(tensors(start, 591, 7631), 0));
+    return cells;
+  }
+
+  it('names the traceback that the next attempt found on it', () => {
+    expect(said(failed(7336))[0]).toBe(
+      'Tensors on the GPU peaked at 7,631 MB in cell 3, where the card ran out. 7,336 MB was held before that cell began. ' +
+        'The traceback of an earlier out-of-memory error held about 7,040 MB of that. Run `%cellmeter reclaim` before you try again.'
+    );
+  });
+
+  it('finds that traceback in the history if the same cell was run again', () => {
+    const cells = failed(7336);
+    const history = cells.map(cell => cell.record!);
+    const [advice] = adviceFor(cells.toSpliced(1, 1), history);
+    expect(advice.traceback).toBe(7040 * MB);
+  });
+
+  it('does not blame a traceback that was reclaimed', () => {
+    expect(adviceFor(failed(296))).toMatchObject([{ traceback: 0 }]);
   });
 });
 
