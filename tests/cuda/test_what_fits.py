@@ -42,7 +42,7 @@ def test_a_notebook_runs_in_what_it_needs_at_least_and_not_in_less(workspace, dr
 
     def run_on(card, status=0):
         variables = on_cuda(CUDA_VISIBLE_DEVICES=card)["env"]
-        workspace.run("--kernel", "cuda", status=status, **variables)
+        return workspace.run("--kernel", "cuda", status=status, **variables)
 
     def say(command, *options, status=0):
         return workspace.start(command, workspace.output, *options).finish(status).stdout
@@ -58,7 +58,32 @@ def test_a_notebook_runs_in_what_it_needs_at_least_and_not_in_less(workspace, dr
     failed = " ".join(say("check", "--max-gpu-peak", "6000MB", status=1).split())
     assert "Of that peak, 4,300 MB was cache. Without cache, it needs at least 3,400 MB." in failed
     run_on("1")
-    run_on("2", status=1)
+    assert re.search(
+        r"raised OutOfMemoryError: CUDA out of memory\. Tried to allocate 2\.54 GiB\. "
+        r".* (is free|in use|by PyTorch)\. GPU ran out of memory\. In use afterwards, "
+        r"of 3,398 MB: tensors 500, context and other libraries 300\. ",
+        run_on("2", status=1).last_line,
+    )
+    said = " ".join(say("report").split())
+    assert "Cell 3 did not fit on its GPU of 3,398 MB, so how much it needs there" in said
+    assert "GB on its GPU" not in said
+
+
+def test_the_advice_names_the_traceback_that_fills_the_card(workspace, card, on_cuda):
+    kernel = [str(python_of("cuda")), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    workspace.add_kernelspec("cuda", kernel)
+    workspace.write(
+        f"import torch\n{SET_UP.splitlines()[-1]}\nmodel = take(300)",
+        "def step(size):\n    batch = take(size)\n    take(size)",
+        "step(7000)",
+        "step(400)",
+    )
+    workspace.run("--kernel", "cuda", "--allow-errors", **on_cuda()["env"])
+    said = " ".join(workspace.start("report", workspace.output).finish(0).stdout.split())
+    assert (
+        "peaked at 7,700 MB in cell 4, where the card ran out. 7,300 MB was held before that cell "
+        "began. The traceback of an earlier out-of-memory error held about 7,000 MB of that."
+    ) in said
 
 
 def test_what_others_take_beside_pytorch_is_shown_apart(lab):

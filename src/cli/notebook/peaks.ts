@@ -30,6 +30,8 @@ export interface IPeak {
   cache: number | null;
   /** On a card: the least room that the cells can run in, and the first cell that takes it. */
   room: { bytes: number; position: number; mayHideCache: boolean } | null;
+  /** The first cell for which the card was too small. `room` is then unknown. */
+  ranOut: { position: number; capacity: number | null } | null;
   /** The cells whose peak is known, in the order in which they ran. */
   steps: IStep[];
   /** The cells whose peak is unknown. */
@@ -70,6 +72,7 @@ const noPeak = (label: string, device: IPeak['device'] = label): IPeak => ({
   isWholeCard: false,
   cache: null,
   room: null,
+  ranOut: null,
   steps: [],
   unknown: []
 });
@@ -158,9 +161,15 @@ export function peaksOf(cells: IMeasuredCell[]): {
         peak.isWholeCard = row.scope === 'card';
         peak.cache = row.gpu && (splitOf(row.gpu)?.cacheAtPeak ?? null);
       }
+      if (row.gpu?.out_of_memory) {
+        peak.ranOut ??= { position, capacity: row.limit };
+        peak.room = null;
+      }
       // The watcher, which reports a death, cannot tell the cache from the rest.
       const room =
-        row.gpu && record.status !== 'died' ? leastRoom(row.gpu) : null;
+        row.gpu && !peak.ranOut && record.status !== 'died'
+          ? leastRoom(row.gpu)
+          : null;
       if (row.gpu && room !== null && room > (peak.room?.bytes ?? -1)) {
         peak.room = {
           bytes: room,

@@ -165,6 +165,13 @@ function conclusionOf(
       ? ` On ${where(card)} it took ${needText(card.room)} (cell ${card.room.position}). Less may do, if another library or a child process kept a cache.`
       : ''
   );
+  const full = gpus.map(card => {
+    const { position, capacity = null } = card.ranOut ?? {};
+    const room = capacity === null ? '' : ` of ${sizeText(capacity)}`;
+    return position
+      ? ` Cell ${position} did not fit on ${where(card)}${room}, so how much it needs there is unknown.`
+      : '';
+  });
   const held = gpus.map(card => {
     const { bytes, room, position, isWholeCard } = card;
     if (bytes === null || (room && bytes - room.bytes < REMARKABLE)) {
@@ -178,7 +185,7 @@ function conclusionOf(
     : '';
   return (
     `For this notebook, a machine needs at least ${needText(unmapped ?? cpu)} of free memory ` +
-    `(the peak${unmapped ? ' without mapped files' : ''}, in cell ${(unmapped ?? cpu).position})${cards.join('')}.${taken.join('')}${held.join('')}${mapped}` +
+    `(the peak${unmapped ? ' without mapped files' : ''}, in cell ${(unmapped ?? cpu).position})${cards.join('')}.${[...full, ...taken, ...held].join('')}${mapped}` +
     (workers?.bytes
       ? ` The peaks of its Dask workers add up to ${needText(workers)} (cell ${workers.position}).`
       : '') +

@@ -3,6 +3,7 @@ import cliTruncate from 'cli-truncate';
 
 import { rowsOf } from '../../core/figures';
 import { megabytes } from '../../core/format';
+import { outOfMemoryTexts } from '../../core/full-card';
 import { stringOrNull } from '../../core/json';
 import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
@@ -43,6 +44,7 @@ export function failureText(
   return [
     `Cell ${position} (${quoted(source, QUOTE_WIDTH)}) ${causeText(outcome, record)}${ulimitText(record)}.`,
     ...causesOf(record, lastLineOf(outcome.task, record, tasks)).map(plainText),
+    ...(record ? outOfMemoryTexts(record) : []).map(plainText),
     peakText(record)
   ].join(' ');
 }
@@ -65,13 +67,22 @@ function causeText(
         return `was stopped by ${plainText(record.guard.option)}`;
       }
       const error = [execution.reply?.ename, execution.reply?.evalue]
-        .map(part => plainText(firstLine(stringOrNull(part) ?? '')))
+        .map(part => plainText(openingOf(stringOrNull(part) ?? '')))
         .filter(Boolean);
       return error.length
         ? `raised ${error.join(': ').replace(/\.$/, '')}`
         : 'failed';
     }
   }
+}
+
+/** The first line of a message. A long one ends with a sentence, or else with a word. */
+function openingOf(message: string): string {
+  const line = firstLine(message);
+  const isCut = /^[ \t]*\S/.test(message.trimStart().slice(line.length));
+  return isCut
+    ? (/^.{80,}\.(?= )/.exec(line)?.[0] ?? `${line.replace(/ \S*$/, '')} […]`)
+    : line;
 }
 
 function deathText(death: IRecord['death']): string {

@@ -5,11 +5,12 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 import { guardText } from '../../core/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
+import { outOfMemoryTexts } from '../../core/full-card';
 import type { IPlace } from '../../core/record';
 import { refusalText } from '../../core/refusal';
 import type { StripContent } from './content';
 import { deathText } from './death-notices';
-import { outOfMemoryText, outsideText } from './gpu-notices';
+import { outsideText } from './gpu-notices';
 import { outputsText, unreturnedText } from './leftovers';
 
 /** What the buttons on a strip do. */
@@ -30,16 +31,14 @@ export function renderNotices(
     return [];
   }
   const rows = rowsOf(content.record);
-  const full = rows.flatMap(({ label, gpu }) =>
-    gpu?.out_of_memory ? [{ label, gpu }] : []
-  );
-  const isSized = full.some(({ gpu }) => gpu.reclaimable !== undefined);
+  const full = content.record.gpus.filter(gpu => gpu.out_of_memory);
+  const isSized = full.some(gpu => gpu.reclaimable !== undefined);
   const isGone =
     content.isEarlier ||
     (content.record.traceback_holds && !content.holdsTraceback);
   const reclaimable = isGone
     ? 0
-    : full.reduce((sum, { gpu }) => sum + (gpu.reclaimable ?? 0), 0);
+    : full.reduce((sum, gpu) => sum + (gpu.reclaimable ?? 0), 0);
   const blamesTraceback = content.holdsTraceback && !isSized;
   const ulimit = stoppingUlimit(content.record);
   const failure = [
@@ -50,7 +49,7 @@ export function renderNotices(
         ulimit,
         megabytes(content.record.cpu.limit)
       ),
-    ...full.map(({ label, gpu }) => outOfMemoryText(label, gpu, trans)),
+    ...outOfMemoryTexts(content.record, trans),
     reclaimable &&
       trans.__('Reclaiming frees about %1 MB.', megabytes(reclaimable)),
     blamesTraceback && trans.__('The traceback probably holds this memory.')
