@@ -1,7 +1,13 @@
 import type { RowKind } from './figures';
 import { outsideOf } from './gpu-split';
 import type { IRecord } from './record';
-import { gpuTaken, type IMeasuredCell, type Summary, summaryOf } from './table';
+import {
+  gpuTaken,
+  hasWholeCard,
+  type IMeasuredCell,
+  type Summary,
+  summaryOf
+} from './table';
 
 const COLUMN_OF = {
   needed: 'cpu_needed',
@@ -13,7 +19,8 @@ const COLUMN_OF = {
 
 export type RankKey = keyof typeof COLUMN_OF | 'time';
 
-type SortColumn = Exclude<keyof Summary, `${string}_exact`> | 'seconds';
+type SortColumn =
+  Exclude<keyof Summary, `${string}_exact`> | 'seconds' | 'tensors';
 
 export interface IRanked {
   cell: IMeasuredCell;
@@ -57,8 +64,23 @@ export class Standings {
 
   /** The run with the highest CPU peak, the highest on any one card, or the workers' highest. */
   highest(row: RowKind): IRecord | null {
-    const [first] = this.has(row) ? this._by(`${row}_peak`) : [];
-    return first && first.value !== null ? first.cell.record : null;
+    return this.has(row) ? this._first(`${row}_peak`) : null;
+  }
+
+  /** The run in which tensors peaked highest. A cache can make another run's card fuller. */
+  get mostTensors(): IRecord | null {
+    return this._first('tensors');
+  }
+
+  /** The kind of memory of which one cell needed most. A whole card's figure may be other programs'. */
+  get leadingKey(): RankKey {
+    const most = (key: RankKey) => {
+      const [{ cell, value }] = this.rank(key, 1);
+      return key === 'gpu' && hasWholeCard(cell.record) ? 0 : (value ?? 0);
+    };
+    return (['gpu', 'workers'] as const)
+      .filter(row => this.has(row))
+      .reduce<RankKey>((a, b) => (most(b) > most(a) ? b : a), 'needed');
   }
 
   /** The costliest first, or last if `reversed`. Unknown values come last either way. */
@@ -109,6 +131,11 @@ export class Standings {
     this._totals.workers += workers ? sign : 0;
   }
 
+  private _first(figure: SortColumn): IRecord | null {
+    const [first] = this._by(figure);
+    return first && first.value !== null ? first.cell.record : null;
+  }
+
   private _by(figure: SortColumn): readonly IRanked[] {
     const order =
       this._orders.get(figure) ??
@@ -135,7 +162,9 @@ function entryOf(cell: IMeasuredCell, figure: SortColumn): IRanked {
       ? record.seconds
       : figure === 'gpu_needed'
         ? gpuTaken(record)
-        : summaryOf(record)[figure];
+        : figure === 'tensors'
+          ? Math.max(0, ...record.gpus.map(gpu => gpu.allocator?.peak ?? 0))
+          : summaryOf(record)[figure];
   return { cell, value };
 }
 

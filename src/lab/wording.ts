@@ -33,7 +33,8 @@ export function barePeakText(row: IRow, trans: TranslationBundle): string {
 /** The tensors' own peak, where a cache makes the card look fuller than it is. */
 export function tensorsText(
   row: IRow,
-  trans: TranslationBundle
+  trans: TranslationBundle,
+  highest = row
 ): string | null {
   const split = row.gpu && splitOf(row.gpu);
   // TensorFlow does not tell the size of its pool, which is most of the card.
@@ -43,7 +44,9 @@ export function tensorsText(
   return split && (spare ?? 0) >= REMARKABLE
     ? trans.__(
         'tensors %1',
-        megabytes(split.tensorsPeak, { bound: !row.exact })
+        megabytes(highest.gpu?.allocator?.peak ?? null, {
+          bound: !highest.exact
+        })
       )
     : null;
 }

@@ -66,7 +66,6 @@ test('Dask’s workers have a row, details and a place in the overview', async (
 
   const overview = await Overview.open(lab);
   await expect(overview.node).toContainText('Workerspeak ≥1,800 of 4,096 MB');
-  await overview.button('Workers').click();
   await expect(overview.rows.first()).toContainText('≥1,400 MB');
 
   await lab.command('cellmeter:toggle-layout');

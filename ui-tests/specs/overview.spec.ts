@@ -80,6 +80,36 @@ test('the ranking sorts by each figure, and works from the keyboard', async ({
   await expect.poll(() => activeCell(notebook)).toBe(2);
 });
 
+test('a stripped GPU notebook is ranked by its card, and has its tensors’ highest peak', async ({
+  lab
+}) => {
+  const card = (tensors: number, total: number) => ({
+    cpu: cpu(memory(700, 700, 700)),
+    gpus: [
+      gpu({
+        allocator: {
+          ...memory(300, 300, tensors),
+          framework: 'PyTorch',
+          reserved: (total - 300) * 2 ** 20
+        },
+        driver: { ...memory(600, total, total), scope: 'process' }
+      })
+    ]
+  });
+  const cells = [
+    ran('import torch', 1, { cpu: cpu(memory(100, 700, 700)) }),
+    ran('step(256)', 2, card(7336, 8062)),
+    ran('step(118)', 3, card(7631, 7931))
+  ];
+  // As nbstripout leaves them.
+  await lab.open(
+    cells.map((cell, at) => ({ ...cell, id: `${at}`, execution_count: null }))
+  );
+  const overview = await Overview.open(lab);
+  await expect(overview.rows).toHaveText([/118/, /256/, /import torch/]);
+  await expect(overview.node).toContainText('8,062 of 8,119 MBtensors 7,631');
+});
+
 test('a click reaches a cell that is far away, under collapsed headings', async ({
   lab
 }) => {

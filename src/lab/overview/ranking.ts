@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { ROW_KINDS, rowsOf } from '../../core/figures';
+import { type IRow, ROW_KINDS, rowsOf } from '../../core/figures';
 import { duration } from '../../core/format';
 import {
   type IRanked,
@@ -46,7 +46,10 @@ export class Ranking {
     const absent = (['gpu', 'workers'] as const).filter(
       row => !standings.has(row)
     );
-    const key = absent.some(row => row === this._key) ? 'needed' : this._key;
+    const key =
+      !this._key || absent.some(row => row === this._key)
+        ? standings.leadingKey
+        : this._key;
     const shown = standings.rank(key, this._shown, this._isReversed);
     const scale = standings.scale(key);
     const tabStop =
@@ -172,7 +175,8 @@ export class Ranking {
 
   private _focused: string | null = null;
   private _isReversed = false;
-  private _key: RankKey = 'needed';
+  /** Null until the user chooses. */
+  private _key: RankKey | null = null;
   private _keys = memo();
   private _more = memo();
   private _options: Ranking.IOptions;
@@ -214,13 +218,24 @@ export function renderTotals(
       const note =
         cpu && row.kind === 'cpu'
           ? unmappedPeakText(cpu, trans)
-          : (tensorsText(row, trans) ??
+          : (tensorsText(row, trans, withMostTensors(row, standings)) ??
             wholeCardMark(row.scope === 'card', trans));
       return [
         line(labelText(row.label, trans), barePeakText(row, trans), title),
         ...(note ? [line('', note)] : [])
       ];
     })
+  );
+}
+
+/** The same card's row in the run in which its tensors peaked. */
+function withMostTensors(row: IRow, { mostTensors }: Standings): IRow {
+  const peakOf = ({ gpu }: IRow) => gpu?.allocator?.peak ?? 0;
+  return (
+    (mostTensors ? rowsOf(mostTensors) : []).find(
+      other =>
+        other.gpu?.index === row.gpu?.index && peakOf(other) > peakOf(row)
+    ) ?? row
   );
 }
 
