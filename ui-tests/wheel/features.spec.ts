@@ -1,4 +1,5 @@
 // Each part of the product once. The details are in ../specs.
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import { Gate, keep } from '../harness/cells';
 import { Overview } from '../harness/overview';
 import { expect, test } from './install';
@@ -80,5 +81,73 @@ test('the installed wheel works', async ({ app }) => {
     await notebook.expectMarks(FAR, [/^large = .* \| 1[23]\d MB/]);
     await notebook.strip(FAR).leadingLine.click();
     await expect.poll(() => notebook.selection()).toEqual([FAR, LARGE]);
+  });
+});
+
+test('the settings editor, a reload from disk and Save As work', async ({
+  app,
+  frontEnd
+}) => {
+  const { page } = app;
+  const notebook = await app.open([keep(8)]);
+  const strip = notebook.strip(0);
+
+  await test.step('a reload from disk brings back the saved outputs’ run', async () => {
+    await notebook.run(0);
+    await notebook.save();
+    await notebook.setSource(0, keep(24));
+    await notebook.run(0);
+    await strip.expectConsumed(24);
+    await notebook.panel.evaluate(({ context }) => context.revert());
+    await strip.expectConsumed(8);
+  });
+
+  await test.step('the editor answers a bad number, and applies a good one', async () => {
+    const popup = frontEnd === 'notebook' ? page.waitForEvent('popup') : page;
+    await (await notebook.openMenu()).getByText('Settings for All').click();
+    const editor = await popup;
+    await editor
+      .locator('.jp-PluginList [data-id="cellmeter:plugin"]')
+      .click({ timeout: 90_000 });
+    const seed = editor.getByLabel('Random seed');
+    await seed.fill('1.5');
+    await expect(editor.getByText(/^Enter a whole number/)).toBeVisible();
+    await seed.fill('7');
+    await expect(notebook.seedBadge).toHaveText('seed 7');
+    await seed.fill('');
+    await expect(notebook.seedBadge).toHaveCount(0);
+  });
+
+  await test.step('the copy has the strips and the choices', async () => {
+    await page.bringToFront();
+    await notebook.command('cellmeter:toggle-layout');
+    await notebook.save();
+    const path = `copy-of-${notebook.path}`;
+    await app.startCommand('docmanager:save-as');
+    await app.dialog.locator('input').first().fill(path);
+    await app.acceptDialog();
+    // Each release shows the copy in its own way.
+    await expect
+      .poll(
+        async () => {
+          for (const tab of page.context().pages()) {
+            const paths = await tab
+              .evaluate(() =>
+                [...window.jupyterapp.shell.widgets('main')]
+                  .filter(({ node }) =>
+                    node.querySelector('.jp-CellMeterStrip-line')
+                  )
+                  .map(panel => (panel as NotebookPanel).context.path)
+              )
+              .catch((): string[] => []); // it may still be loading
+            if (paths.includes(path)) {
+              return true;
+            }
+          }
+          return false;
+        },
+        { timeout: 60_000 }
+      )
+      .toBe(true);
   });
 });
