@@ -80,10 +80,11 @@ class Listener:
 
     def _on_readable(self, frames: list[Any]) -> None:
         message = self._read(frames)
-        is_probes = message is not None and message.kind == "comm_msg"
-        is_busy = message is not None and message.content.get("execution_state") == "busy"
-        pauses = (is_probes or is_busy) and self._can_wait()
-        if pauses and is_probes:  # a record comes just before the cell's last messages
+        content = message.content if message else {}
+        data = content.get("data")
+        is_record = isinstance(data, dict) and data.get("type") == "record"
+        pauses = (is_record or content.get("execution_state") == "busy") and self._can_wait()
+        if pauses and is_record:  # the cell's last messages are just behind it
             self._held = message
         elif message:
             self._receive(message)

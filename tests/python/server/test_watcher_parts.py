@@ -148,8 +148,9 @@ def listen(session, scenario, *, can_wait=False):
             request = session.msg("execute_request")
 
             def publish(state, sender=session):
-                if state == "record":
-                    sender.send(kernel, "comm_msg", {"comm_id": "cellmeter"}, parent=request)
+                if state in ("start", "record"):
+                    content = {"comm_id": "cellmeter", "data": {"type": state}}
+                    sender.send(kernel, "comm_msg", content, parent=request)
                 else:
                     sender.send(kernel, "status", {"execution_state": state}, parent=request)
 
@@ -164,7 +165,7 @@ def listen(session, scenario, *, can_wait=False):
 
     with zmq.Context() as context:
         asyncio.run(asyncio.wait_for(run(context), 60))
-    return [message.content.get("execution_state", "record") for message in heard]
+    return [each.content.get("execution_state") or each.content["data"]["type"] for each in heard]
 
 
 def test_a_message_under_another_key_is_ignored():
@@ -206,14 +207,16 @@ def test_a_record_waits_while_the_cells_last_messages_go_to_the_page(monkeypatch
     monkeypatch.setattr(iopub, "PAUSE_SECONDS", 3600)
 
     async def scenario(publish, until_heard, listener):
+        publish("start")
+        await until_heard(1)  # the guard must not wait
         publish("record")
         publish("idle")
         await asyncio.sleep(0.05)
         if resumes:
             listener.resume()
-            await until_heard(2)
+            await until_heard(3)
 
-    assert listen(Session(), scenario, can_wait=True) == heard
+    assert listen(Session(), scenario, can_wait=True) == ["start", *heard]
 
 
 def test_what_comes_during_a_pause_and_after_it_is_heard():
