@@ -11,11 +11,12 @@ export default defineConfig({
   workers: 1,
   retries: 0,
   reporter: 'list',
-  // Tests wait on conditions, so these limits only bound a failure.
-  timeout: 120_000,
-  expect: { timeout: 20_000 },
+  // Tests wait on conditions, so these limits only bound a failure. They are
+  // long because JupyterLab draws far cells only while the machine is idle.
+  timeout: 300_000,
+  expect: { timeout: 60_000, toPass: { timeout: 60_000 } },
   use: {
-    actionTimeout: 20_000,
+    actionTimeout: 60_000,
     viewport: { width: 1280, height: 900 },
     screenshot: 'only-on-failure',
     video: 'off',

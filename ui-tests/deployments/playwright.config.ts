@@ -6,7 +6,5 @@ export default defineConfig({
   ...usual,
   testDir: '.',
   outputDir: '../test-results/deployments',
-  globalSetup: undefined,
-  // A test loads up to two pages, and takes several steps in them.
-  timeout: 300_000
+  globalSetup: undefined
 });

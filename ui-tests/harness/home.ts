@@ -47,8 +47,11 @@ function writeConfig(config: string, extensions: object): void {
       // Its search for language servers takes seconds.
       jpserver_extensions: { ...extensions, jupyter_lsp: false }
     },
-    // A fifth of the default, so that even a slow machine can flood it.
-    ZMQChannelsWebsocketConnection: { iopub_msg_rate_limit: 200 },
+    // A cell floods it with 600 messages, however slow the machine is.
+    ZMQChannelsWebsocketConnection: {
+      iopub_msg_rate_limit: 10,
+      rate_limit_window: 60
+    },
     // A page that connects during a restart would be left on the old ports.
     KernelRestarter: { time_to_dead: 0.5, random_ports_until_alive: false },
     LabApp: {

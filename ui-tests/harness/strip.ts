@@ -56,7 +56,7 @@ export class Strip {
         Math.abs(shown - megabytes),
         `${column} is "${text}" and should be near ${megabytes}`
       ).toBeLessThanOrEqual(TOLERANCE_MB);
-    }).toPass({ timeout: 20_000 });
+    }).toPass();
   }
 
   expectConsumed(megabytes: number): Promise<void> {

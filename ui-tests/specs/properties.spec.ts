@@ -18,7 +18,7 @@ import {
 } from './support/generated';
 import { readCells, StripModel } from './support/strip-model';
 
-test.describe.configure({ timeout: scaled(120_000) });
+test.describe.configure({ timeout: scaled(300_000) });
 
 const sample = <T>(values: fc.Arbitrary<T>, count: number, seed = SEED) =>
   fc.sample(values, { seed, numRuns: count, unbiased: true });
@@ -211,7 +211,7 @@ for (const saveToNotebook of [false, true]) {
       await expect(
         async () => model.check(await readCells(notebook)),
         `seed ${SEED}, after: ${done.join(', ')}`
-      ).toPass({ timeout: 20_000, intervals: [20, 100] });
+      ).toPass({ intervals: [20, 100] });
     }
   });
 }

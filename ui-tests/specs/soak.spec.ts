@@ -19,7 +19,7 @@ interface IToolbar {
 }
 
 test('closed notebooks leave nothing behind', async ({ lab }) => {
-  test.setTimeout(120_000 + ROUNDS * PER_ROUND * 10_000);
+  test.setTimeout(300_000 + ROUNDS * PER_ROUND * 10_000);
   const meter = await lab.service<ICellMeter>(SETTINGS);
   // The overview stays once it has been made.
   const overview = await Overview.open(lab);
@@ -93,7 +93,7 @@ test('closed notebooks leave nothing behind', async ({ lab }) => {
         expect(left.filter(thing => !thing.startsWith('object'))).toEqual([]);
         expect(count('record'), 'records').toBeLessThanOrEqual(MOST_RECORDS);
         expect(count('meter'), 'meters').toBeLessThanOrEqual(MOST_METERS);
-      }).toPass({ timeout: 20_000 });
+      }).toPass();
       figures.push({
         notebooks: turn + 1,
         objects: left.length,

@@ -10,7 +10,6 @@ export default defineConfig<object, IInstall>({
   testDir: '.',
   outputDir: '../test-results/wheel',
   globalSetup: undefined,
-  timeout: 300_000,
   projects: [
     {
       name: 'oldest JupyterLab',
