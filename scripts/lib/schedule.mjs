@@ -2,6 +2,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { inRoot, root } from './paths.mjs';
 import { announce } from './process.mjs';
@@ -34,11 +35,14 @@ export async function schedule(steps, width, run) {
   return steps.map(step => results.get(step));
 }
 
-async function runInChild(name, args, output) {
+async function runInChild({ name, niceness }, args, output) {
   const started = performance.now();
   const child = fork(inRoot('scripts/lib/step.mjs'), [name, ...args], {
     stdio: ['inherit', output, output, 'ipc']
   });
+  if (niceness > os.getPriority()) {
+    os.setPriority(child.pid, niceness);
+  }
   let counts = oneFailure(`${name}, which did not get to its end`);
   child.on('message', message => (counts = message));
   await once(child, 'close');
@@ -47,17 +51,18 @@ async function runInChild(name, args, output) {
 }
 
 /** Shows the step's output as it comes. */
-export function runAloud({ name }, args) {
-  announce(name);
-  return runInChild(name, args, 'inherit');
+export function runAloud(step, args) {
+  announce(step.name);
+  return runInChild(step, args, 'inherit');
 }
 
 /** Shows the step's output in one piece when it ends, so that it mixes with no other's. */
-export async function runLogged({ name }) {
+export async function runLogged(step) {
+  const { name } = step;
   const file = freshReportFile(`${name.replaceAll(' ', '-')}.log`);
   console.log(`Started ${name}, which writes to ${path.relative(root, file)}`);
   const log = fs.openSync(file, 'a');
-  const result = await runInChild(name, [], log);
+  const result = await runInChild(step, [], log);
   fs.closeSync(log);
   announce(`${name} ended after ${result.seconds} s`);
   process.stdout.write(fs.readFileSync(file));

@@ -16,15 +16,16 @@ import {
   wheelStep
 } from './steps.mjs';
 
+/** The browser tests run one after another, so the rest should take only the time that they leave. */
+const givingWay = step => ({ ...step, niceness: 5 });
+
 export const SUITES = {
   // Building the bundle checks the same types as `typesStep`.
   all: [
     generateStep,
     bundleStep,
     browserStep,
-    kernelStep,
-    unitStep,
-    ...lintSteps
+    ...[kernelStep, unitStep, ...lintSteps].map(givingWay)
   ],
   fast: [generateStep, quickKernelStep, unitStep],
   lint: [generateStep, typesStep, ...lintSteps],
