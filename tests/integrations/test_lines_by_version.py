@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support import MB, python_of
-from support.kernel import Kernel
+from support.kernel import STEADY_MALLOC, Kernel
 from support.lines import CELLS, SET_UP, assert_names_its_line, spans
 from support.programs import PROGRAM_SET_UP, program
 
@@ -14,7 +14,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs exact pea
 
 @pytest.fixture(scope="module")
 def kernels():
-    started = {name: Kernel(python_of(name), with_package=False) for name in ("oldest", "bare")}
+    started = {
+        name: Kernel(python_of(name), STEADY_MALLOC, with_package=False)
+        for name in ("oldest", "bare")
+    }
     yield {name: kernel.front_end() for name, kernel in started.items()}
     logs = [kernel.log for kernel in started.values()]
     for kernel in started.values():

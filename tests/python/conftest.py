@@ -1,7 +1,7 @@
 """One kernel for each worker, for the tests that can leave it as they found it."""
 
 import pytest
-from support.kernel import Kernel
+from support.kernel import STEADY_MALLOC, Kernel
 
 STARTS_A_PROCESS = {"start_kernel", "start_metered", "server", "workspace"}
 MANY_CELLS = (
@@ -22,9 +22,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def shared_kernel():
-    # Left alone, glibc raises this as blocks are freed. A test's block would then come from the
-    # heap, out of whatever earlier tests left resident there, and not show in the figures.
-    kernel = Kernel(env={"MALLOC_MMAP_THRESHOLD_": str(2**17)})
+    kernel = Kernel(env=STEADY_MALLOC)
     yield kernel
     kernel.close()
 

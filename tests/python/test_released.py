@@ -11,6 +11,7 @@ import zipfile
 import pytest
 from support import ROOT, TESTS, delivery
 from support.command import Workspace, record_of
+from support.kernel import STEADY_MALLOC
 from support.server import Gate
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Needs the stand-in driver.")
@@ -61,7 +62,7 @@ def test_a_program_that_uses_each_public_name(
     folder = request.getfixturevalue("released") if package == "released" else ROOT
     if page == "released":
         request.getfixturevalue("released_page")
-    env = {**box.env, "PYTHONPATH": str(folder), "MALLOC_MMAP_THRESHOLD_": str(2**17)}
+    env = {**box.env, "PYTHONPATH": str(folder), **STEADY_MALLOC}
     kernel = start_kernel(env=env, with_package=False)
     lab = kernel.connect()
     if probe_from == "package":

@@ -16,6 +16,10 @@ from jupyter_client.kernelspec import KernelSpec
 from . import TIMEOUT, delivery, environment
 from .records import validate
 
+# For a kernel that tests share. Left alone, glibc raises this as blocks are freed. A test's block
+# would then come from the heap, and its figures would depend on what earlier tests left there.
+STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**17)}
+
 
 class Kernel:
     """Runs in an empty folder, with an IPython profile of its own, and without the probe."""
