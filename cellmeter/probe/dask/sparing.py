@@ -7,6 +7,7 @@ watching it, so the next run can take it over, and begins without one.
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import contextlib
 from time import monotonic
 from typing import Any, NamedTuple
@@ -76,8 +77,9 @@ class SparingLink(Link):
         stale_at = start.read_at + FRESH_SECONDS
         if start.traffic is None or monotonic() > stale_at or not self.is_open:
             return False
-        # `submit` and `del` only leave a callback on the client's loop, which sends the message.
-        turn = asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop)
+        # `submit` and `del` only leave a callback on the client's loop, whose own callback sends.
+        turn: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self._loop.call_soon_threadsafe(self._loop.call_soon, turn.set_result, None)
         return wait_for(turn, min(stale_at, deadline)) and start.traffic == self._traffic()
 
     @property
