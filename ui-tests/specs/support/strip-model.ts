@@ -154,7 +154,10 @@ export class StripModel {
 
   /** Call this after each step. A cell that is back from Markdown has lost its outputs. */
   follow(cells: ICell[]): void {
-    for (const { id, isCode, count } of cells) {
+    for (const { id, isCode, count, source } of cells) {
+      if (this._hasSaved && !this._of(id).length) {
+        this._inherit(id, source, cells);
+      }
       if (!isCode) {
         this._markdown.add(id);
       } else if (this._markdown.delete(id) && count === null) {
@@ -191,6 +194,16 @@ export class StripModel {
         }
       }
     });
+  }
+
+  /** A saved record goes to a cell with its source once its own is gone, as in a merge with a blank cell. */
+  private _inherit(cellId: string, source: string, cells: ICell[]): void {
+    const orphans = this._runs.filter(
+      run => run.source === source && cells.every(({ id }) => id !== run.cellId)
+    );
+    for (const run of orphans) {
+      this._runs.push({ ...run, cellId, strip: 'either', onDisk: 'either' });
+    }
   }
 
   private _of(id: string): IRun[] {
