@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import select
+import socket
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -142,6 +143,13 @@ class ServedKernel(Kernel):
     def _has_message_before_tick(self):
         return select.select([self._socket], [], [], self._poll.seconds_to_tick)[0]
 
+    def _receive(self):
+        """Jupyter holds a message until the last is acknowledged, which Linux delays by 40 ms."""
+        message = self._socket.recv()
+        if hasattr(socket, "TCP_QUICKACK"):
+            self._socket.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        return message
+
     def _execute(self, **content):
         request = self._session.msg("execute_request", content)
         self._socket.send_binary(serialize_msg_to_ws_v1(request, "shell", self._session.pack))
@@ -150,7 +158,7 @@ class ServedKernel(Kernel):
         while open_channels:
             while self.polls and not self._has_message_before_tick():
                 self._poll.tick()
-            _, parts = deserialize_msg_from_ws_v1(self._socket.recv())
+            _, parts = deserialize_msg_from_ws_v1(self._receive())
             header, parent, _, content = map(json.loads, parts[:4])
             if parent.get("msg_id") == request["msg_id"]:
                 yield header["msg_type"], content
