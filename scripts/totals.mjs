@@ -16,5 +16,8 @@ function totalsOf(suite) {
 }
 
 const totals = sum(process.argv.slice(2).map(totalsOf));
-console.log(formatFailures(totals) + formatCounts(totals));
+if (totals.skipped) {
+  console.log(`${totals.skipped} skipped`);
+}
+console.log(formatFailures(totals) + formatCounts({ ...totals, skipped: 0 }));
 process.exitCode = totals.failures.length > 0 ? 1 : 0;
