@@ -42,7 +42,12 @@ class Workload(NamedTuple):
         return side.tool is CELLMETER and side.kind in self.targeted
 
 
-LOOP = "def count(total=0):\n    for i in range(5_000_000):\n        total += i\ncount();"
+# It makes no objects, whose cost moves by several percent with the state of the heap.
+LOOP = """import itertools
+def flip(bit=0):
+    for _ in itertools.repeat(None, 8_000_000):
+        bit ^= 1
+flip()"""
 WRITES = """import os
 with open(os.devnull, "wb", buffering=0) as file:
     for _ in range(50_000):
@@ -50,7 +55,7 @@ with open(os.devnull, "wb", buffering=0) as file:
 
 WORKLOADS = [
     Workload("pass", "pass", 45, 1.15, others=(CARD, POOL), runs=9),
-    Workload("loop", LOOP, 60, 1.02, others=()),
+    Workload("loop", LOOP, 100, 1.02, others=()),
     Workload("writes", WRITES, 60, 1.05),
     Workload("sleep", "import time; time.sleep(3)", 6, 40, (SERVED,), (PLAIN, CARD), is_cpu=True),
 ]
