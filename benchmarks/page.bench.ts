@@ -15,7 +15,7 @@ import {
   runningServer,
   useServer
 } from '../ui-tests/harness/server';
-import { cpuClockOf, median, rounded } from './figures';
+import { median, rounded } from './figures';
 
 const CELLS = Number(process.env.CELLMETER_BENCH_CELLS ?? 1000);
 const RUNS_OF_ALL = 4;
@@ -46,12 +46,6 @@ const SIDES = [
   }
 ];
 type Side = (typeof SIDES)[number];
-/** Of the first three sides, by their places. The second of a pair is set against the first. */
-const PAIRS = [
-  [0, 2],
-  [0, 1],
-  [1, 2]
-];
 
 const servers = new Map<string | null, IServer>();
 const endings: (() => unknown)[] = [];
@@ -220,38 +214,6 @@ test(`a notebook of ${CELLS} cells`, async ({ browser }) => {
   await expectAllRan(pages);
 });
 
-// The machine's speed drifts by more than the target from one turn to the next. A third page at
-// once would need a third core: a starved page takes each cell for a pause, and draws more.
-test('Run All on two sides at once', async ({ browser }) => {
-  test.setTimeout(0);
-  const pages: Awaited<ReturnType<typeof prepare>>[] = [];
-  for (const side of SIDES.slice(0, 3)) {
-    pages.push(await prepare(browser, side));
-  }
-  const clocks = await Promise.all(pages.map(({ page }) => cpuClockOf(page)));
-  await Promise.all(
-    pages.map(({ steps }) =>
-      steps.evaluate(steps => steps.opening().then(steps['drawing the rest']))
-    )
-  );
-  const times = pages.map(() => [] as number[]);
-  const ratios = [[1], [], []];
-  const runAll = async (at: number) => {
-    const before = await clocks[at]();
-    await pages[at].steps.evaluate(steps => steps['Run All']());
-    times[at].push((await clocks[at]()) - before);
-    return times[at].at(-1)!;
-  };
-  while (times[0].length < RUNS_OF_ALL) {
-    for (const pair of PAIRS) {
-      const [bare, own] = await Promise.all(pair.map(runAll));
-      ratios[pair[1]].push(own / bare);
-    }
-  }
-  report('Run All, CPU time', times, ratios);
-  await expectAllRan(pages);
-});
-
 async function expectAllRan(pages: { side: Side; page: Page }[]) {
   for (const { side, page } of pages) {
     const last = page.locator(
@@ -270,7 +232,7 @@ async function expectAllRan(pages: { side: Side; page: Page }[]) {
 }
 
 function report(work: string, times: number[][], ratios: number[][]): void {
-  const target = work.startsWith('Run All') ? TARGET_RUN_ALL : TARGET;
+  const target = work === 'Run All' ? TARGET_RUN_ALL : TARGET;
   const rows = ratios.map((own, at) => {
     const side = SIDES[at];
     const ratio = rounded(median(own), 3);

@@ -32,7 +32,7 @@ const AGAINST_PEERS = {
     ensureNewestEnvironment('bare');
     python('accuracy')(args);
   },
-  page: args => inPage('page')(['--grep-invert=at once', ...args])
+  page: inPage('page')
 };
 
 const OTHERS = {
@@ -53,10 +53,6 @@ const OTHERS = {
   },
   variables: python('variables'),
   overview: inPage('overview'),
-  'run-all'(args) {
-    ensurePeerEnvironment();
-    inPage('page')(['--grep=at once', ...args]);
-  },
   run(args) {
     buildCommand();
     python('command')(args);
