@@ -127,6 +127,11 @@ export abstract class App {
 
   /** Reloads the page, and finds these notebooks in it again. */
   async reload(...notebooks: Notebook[]): Promise<void> {
+    // JupyterLab opens the file in its address after listing its folder, maybe in a later test.
+    await this.page.evaluate(() => {
+      const path = location.pathname.replace(/(\/lab\b.*?)\/tree\/.*/, '$1');
+      history.replaceState(null, '', path + location.search);
+    });
     await this.page.reload();
     await this._restored();
     for (const notebook of notebooks) {
