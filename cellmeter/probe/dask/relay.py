@@ -137,12 +137,11 @@ class Relay:
             states = heapq.nlargest(FEW, states, key=rank)
         return {state.server_id for state in states}
 
-    def _end(self, run: str) -> OpenRun | None:
-        opened = self._runs.pop(run, None)
+    def _end(self, run: str) -> None:
+        self._runs.pop(run, None)
         if self._check and not self._runs:
             self._check.cancel()
             self._check = None
-        return opened
 
     async def _ask_all(
         self, asked: set[str], request: Json, patience: float, ending: str = ""
