@@ -93,3 +93,13 @@ def box(driver, tmp_path, start_metered):
     from support.gpu_box import Box
 
     return Box(driver, tmp_path / "locks", start_metered)
+
+
+@pytest.fixture
+def remote(server, tmp_path):
+    """The command's folder, for runs on the suite's shared server."""
+    from support.command import Workspace
+
+    workspace = Workspace(tmp_path, server)
+    yield workspace
+    workspace.close()

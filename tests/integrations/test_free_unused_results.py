@@ -4,8 +4,7 @@ import random
 import re
 
 import pytest
-from support.command import Workspace, text_of
-from support.server import Server
+from support.command import text_of
 
 MAKE = "data = bytearray(b'x') * 2**21"
 SIZE = str(2**21)
@@ -65,20 +64,6 @@ SIDE_DOORS = {
         "print(os.path.isdir(paths[0]) * 2**21)",
     ],
 }
-
-
-@pytest.fixture(scope="module")
-def server():
-    server = Server()
-    yield server
-    server.close()
-
-
-@pytest.fixture
-def remote(server, tmp_path):
-    workspace = Workspace(tmp_path, server)
-    yield workspace
-    workspace.close()
 
 
 @pytest.mark.parametrize("door", SIDE_DOORS)

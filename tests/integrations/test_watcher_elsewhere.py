@@ -12,13 +12,6 @@ from cellmeter.probe.record.protocol import source_hash
 R_KERNEL = ["R", "--slave", "-e", "IRkernel::main()", "--args", "{connection_file}"]
 
 
-@pytest.fixture(scope="module")
-def server():
-    server = Server()
-    yield server
-    server.close()
-
-
 @pytest.fixture
 def start_server():
     started = []

@@ -4,16 +4,9 @@ import re
 
 import pytest
 from support import MB
-from support.command import Workspace, code, record_of
+from support.command import code, record_of
 
 MAKE = "data = bytearray(b'x') * 2**21"
-
-
-@pytest.fixture
-def remote(server, tmp_path):
-    workspace = Workspace(tmp_path, server)
-    yield workspace
-    workspace.close()
 
 
 def test_it_frees_and_says_so(remote):
