@@ -153,3 +153,18 @@ for (const windowingMode of ['full', undefined]) {
     await expect(notebook.strip(0).node).toBeInViewport();
   });
 }
+
+test('a strip is laid out only once its cell is near the screen', async ({
+  lab
+}) => {
+  const filler = Array<string>(30).fill('pass\n'.repeat(10));
+  const notebook = await lab.open([keep(8), ...filler]);
+  const { node } = notebook.strip(0);
+  // The browser never skips the cell that has the focus.
+  await notebook.run(0, filler.length);
+  await notebook.scrollTo(filler.length);
+  await expect(node).toHaveCSS('content-visibility', 'auto');
+  await notebook.scrollTo(0);
+  // Otherwise the browser would clip the outline of a focused button.
+  await expect(node).toHaveCSS('content-visibility', 'visible');
+});
