@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import deque
-from typing import Any, NamedTuple, TextIO
+from typing import Any, Callable, NamedTuple, TextIO
 
 from ..record.protocol import COMM_ID, Json
 from ..system.slate import path_beside
@@ -16,6 +16,9 @@ from ..tracebacks import kept_traceback
 from .announcements import Announcement
 
 FLUSH_TIMEOUT = 0.05
+# A thread that has not sent a message by then has missed it, and is woken.
+MISSED_SECONDS = 0.002
+ZMQ_SNDMORE = 2
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -37,6 +40,19 @@ class Request(NamedTuple):
     @property
     def client(self) -> str | None:
         return self.announcement.client if self.announcement else self.header.get("session")
+
+
+def _publish(socket: Any, frames: list[bytes]) -> None:
+    """On the IOPub thread. `send_multipart` would first check each frame, which is slow."""
+    for frame in frames[:-1]:
+        socket.send(frame, ZMQ_SNDMORE)
+    socket.send(frames[-1])
+
+
+def _queue_of(thread: Any) -> deque[Callable[[], None]] | None:
+    """What the IOPub thread will do at its next turn. Each turn is slow, so we share one."""
+    waiting = getattr(thread, "_events", None)
+    return waiting if isinstance(waiting, deque) else None
 
 
 class Channel:
@@ -101,14 +117,14 @@ class Channel:
             socket.send_multipart(self._frames(data, request))
 
     def send_with_next(self, data: str, request: Request) -> None:
-        """Spares the IOPub thread a turn: the flush that ends each request takes this along."""
-        thread = getattr(self._kernel, "iopub_thread", None)
-        waiting = getattr(thread, "_events", None)
+        """The flush that ends each request takes this along."""
+        thread: Any = getattr(self._kernel, "iopub_thread", None)
+        waiting = _queue_of(thread)
         # Another hook would come before that flush, and may hang or crash.
         is_next = len(self._shell.events.callbacks["post_run_cell"]) == 1
-        if thread and request.header and is_next and isinstance(waiting, deque):
+        if request.header and is_next and waiting is not None:
             frames = self._frames(data, request)
-            waiting.append(lambda: thread.socket.send_multipart(frames))
+            waiting.append(lambda: _publish(thread.socket, frames))
         else:
             self.send(data, request)
 
@@ -122,14 +138,20 @@ class Channel:
         sent = threading.Lock()
         sent.acquire()
 
-        # One event for both steps, since each turn of that thread's loop is slow.
         def publish() -> None:
             try:
-                thread.socket.send_multipart(frames)
+                _publish(thread.socket, frames)
             finally:
                 sent.release()
 
-        thread.schedule(publish)
+        # The thread is usually about to wake, for the kernel's `execute_input`.
+        if waiting := _queue_of(thread):
+            waiting.append(publish)
+            if sent.acquire(timeout=MISSED_SECONDS):
+                return
+            thread.schedule(lambda: None)
+        else:
+            thread.schedule(publish)
         sent.acquire(timeout=FLUSH_TIMEOUT)
 
     def _frames(self, data: str, request: Request) -> list[bytes]:

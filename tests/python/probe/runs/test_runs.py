@@ -221,6 +221,22 @@ def test_start_arrives_even_if_the_kernel_never_runs_again(start_kernel):
     assert result.start["cpu"]["start"] > 0
 
 
+def test_start_arrives_even_if_the_iopub_thread_sleeps_with_work_waiting(start_kernel):
+    lab = start_kernel().front_end()
+    lab.run_silently(
+        "import ctypes, time; from support.inside import probe_module\n"
+        "probe_module('runs.channel').FLUSH_TIMEOUT = 60\n"
+        "def leave_work(_):\n"
+        "    events = get_ipython().kernel.iopub_thread._events\n"
+        "    time.sleep(0.5)  # for the thread to send what it has, and go to sleep\n"
+        "    events.append(lambda: None)\n"
+        "get_ipython().events.callbacks['pre_run_cell'].insert(0, leave_work)"
+    )
+    result = lab.send("ctypes.PyDLL(None).pause()", cell_id="fatal")
+    lab.wait_until(lambda: result.kinds)
+    assert result.start["cell_id"] == "fatal"
+
+
 def test_the_record_does_not_wait_for_a_later_hook(start_kernel):
     lab = start_kernel().front_end()
     hang = "lambda _: __import__('time').sleep(1000)"
