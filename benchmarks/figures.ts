@@ -9,12 +9,23 @@ export function median(values: number[]): number {
 export const rounded = (value: number, digits = 2) =>
   Number(value.toFixed(digits));
 
-/** Reads the milliseconds of CPU that the page's main thread has taken, with layout and painting. */
-export async function cpuClockOf(page: Page): Promise<() => Promise<number>> {
+const METRICS = {
+  all: 'TaskDuration',
+  script: 'ScriptDuration',
+  style: 'RecalcStyleDuration',
+  layout: 'LayoutDuration'
+};
+export type CpuPart = keyof typeof METRICS;
+export const CPU_PARTS = Object.keys(METRICS) as CpuPart[];
+
+/** Reads the milliseconds of CPU that the page's main thread has taken, in all or for one part. */
+export async function cpuClockOf(
+  page: Page
+): Promise<(part?: CpuPart) => Promise<number>> {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
-  return async () => {
+  return async (part = 'all') => {
     const { metrics } = await devtools.send('Performance.getMetrics');
-    return metrics.find(({ name }) => name === 'TaskDuration')!.value * 1000;
+    return metrics.find(({ name }) => name === METRICS[part])!.value * 1000;
   };
 }

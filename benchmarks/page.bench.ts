@@ -15,10 +15,10 @@ import {
   runningServer,
   useServer
 } from '../ui-tests/harness/server';
-import { median, rounded } from './figures';
+import { CPU_PARTS, cpuClockOf, median, rounded } from './figures';
 
 const CELLS = Number(process.env.CELLMETER_BENCH_CELLS ?? 1000);
-const RUNS_OF_ALL = 4;
+const RUNS_OF_ALL = 8;
 /** In order, each with its rounds. JupyterLab draws the cells that are off screen when idle. */
 const WORKS = [
   ['opening', 8],
@@ -160,7 +160,10 @@ async function prepare(browser: Browser, side: Side) {
     notebookOf(Array.from({ length: CELLS }, (_, at) => ranCell(at)))
   );
   await assignKernel(file, await startKernel('python3'));
-  return { side, page, steps: await page.evaluateHandle(stepsInPage, file) };
+  const clock = await cpuClockOf(page);
+  const readCpu = () => Promise.all(CPU_PARTS.map(clock));
+  const steps = await page.evaluateHandle(stepsInPage, file);
+  return { side, page, readCpu, steps };
 }
 
 test('the code that loads with the page', async ({ page }) => {
@@ -190,16 +193,23 @@ test(`a notebook of ${CELLS} cells`, async ({ browser }) => {
   }
   for (const [work, rounds] of WORKS) {
     const times = pages.map(() => [] as number[]);
+    const cpu = pages.map(() => CPU_PARTS.map(() => [] as number[]));
     for (let turn = 0; turn < rounds * pages.length; turn++) {
       // Each side takes each place in turn.
       const at = (turn + Math.floor(turn / pages.length)) % pages.length;
-      const { page, steps } = pages[at];
+      const { page, readCpu, steps } = pages[at];
       if (work === 'drawing the rest') {
         await steps.evaluate(steps => steps.opening());
       }
+      // Or a turn would pay for the garbage of the one before.
+      await page.requestGC();
+      const before = await readCpu();
       times[at].push(
         await steps.evaluate((steps, work) => steps[work](), work)
       );
+      for (const [part, after] of (await readCpu()).entries()) {
+        cpu[at][part].push(after - before[part]);
+      }
       if (work === 'opening') {
         await steps.evaluate(steps => steps.close());
         await page.waitForTimeout(500);
@@ -209,7 +219,7 @@ test(`a notebook of ${CELLS} cells`, async ({ browser }) => {
     const ratios = times.map(own =>
       own.map((ms, round) => (2 * ms) / (times[0][round] + times[1][round]))
     );
-    report(work, times, ratios);
+    report(work, times, ratios, cpu);
   }
   await expectAllRan(pages);
 });
@@ -231,7 +241,13 @@ async function expectAllRan(pages: { side: Side; page: Page }[]) {
   }
 }
 
-function report(work: string, times: number[][], ratios: number[][]): void {
+/** Each list is by side, and ends in the rounds. */
+function report(
+  work: string,
+  times: number[][],
+  ratios: number[][],
+  cpu: number[][][]
+): void {
   const target = work === 'Run All' ? TARGET_RUN_ALL : TARGET;
   const rows = ratios.map((own, at) => {
     const side = SIDES[at];
@@ -242,7 +258,13 @@ function report(work: string, times: number[][], ratios: number[][]): void {
       seconds: rounded(median(times[at]) / 1000),
       ratio,
       rounds: `${rounded(Math.min(...own))}-${rounded(Math.max(...own))}`,
-      target: side.name === 'cellmeter' ? verdict : ''
+      target: side.name === 'cellmeter' ? verdict : '',
+      ...Object.fromEntries(
+        CPU_PARTS.map((name, part) => [
+          `CPU s: ${name}`,
+          rounded(median(cpu[at][part]) / 1000)
+        ])
+      )
     };
   });
   console.table(rows);
