@@ -9,11 +9,11 @@ import { Announcer } from './announcer';
 import type { IProbeSources } from './delivery';
 import { IdleCheck } from './idle-check';
 import { hasEnded } from './probe-link';
+import { LatestReading } from './latest-reading';
 import { LivePoll } from './live-poll';
 import { partOf } from './messages';
 import type { IIdleDeath } from './past';
 import { ProbeClient } from './probe-client';
-import { afterReclaim } from './reclaims';
 import { type IOpenRun, type RunChange, RunLog, secondsOf } from './run-log';
 import { Stopwatch, unreadRecord } from './stopwatch';
 import { WatcherClient } from './watcher-client';
@@ -51,6 +51,9 @@ export class KernelMeter implements IDisposable {
     this._watcher = new WatcherClient(kernel);
     this.probe =
       sources && new ProbeClient({ ...options, sources, log: this._log });
+    this.latest = new LatestReading(this._log, this.probe, record =>
+      this._isOfLastProcess(record)
+    );
     this.announcer =
       this.probe && new Announcer(kernel.clientId, this.probe, this._log);
     this.probe?.stateChanged.connect(this._onProbeState, this);
@@ -66,6 +69,8 @@ export class KernelMeter implements IDisposable {
 
   /** For cells that the server runs. Null where `probe` is. */
   readonly announcer: Announcer | null;
+
+  readonly latest: LatestReading;
 
   get runChanged(): ISignal<this, RunChange> {
     return this._runChanged;
@@ -89,23 +94,6 @@ export class KernelMeter implements IDisposable {
   /** A death between cells, as the server last told of it. */
   get idleDeath(): IIdleDeath | null {
     return this._idleDeath;
-  }
-
-  /** The last reading of the kernel's present process: from a run, or a reclaim after it. */
-  get latest(): IRecord | null {
-    const latest = this._latest;
-    if (!latest || !this.isCurrent(latest)) {
-      return null;
-    }
-    const reclaim = this.probe?.reclaims.at(-1);
-    return reclaim?.kernel === latest.kernel && reclaim.run >= latest.run
-      ? afterReclaim(latest, reclaim)
-      : latest;
-  }
-
-  /** Whether a cell is running that `latest` does not keep up with. */
-  get isStale(): boolean {
-    return this._isStale && this._log.isAnyRunning;
   }
 
   get isDisposed(): boolean {
@@ -257,27 +245,8 @@ export class KernelMeter implements IDisposable {
   }
 
   private _onRunChanged(_: unknown, change: RunChange): void {
-    if (change.type === 'running') {
-      this._latest = change.progress.sample ?? this._latest;
-      this._isStale = change.progress.isStale;
-    } else if ('runs' in change) {
-      change.runs.forEach(({ record }) => this._noteRecord(record));
-    }
+    this.latest.note(change);
     this._runChanged.emit(change);
-  }
-
-  private _noteRecord(record: IRecord): void {
-    const latest = this._latest;
-    // A page that catches up may have heard of a later run already.
-    const isOvertaken =
-      latest?.kernel === record.kernel &&
-      (latest.status === 'died' || latest.run > record.run);
-    if (
-      this._isOfLastProcess(record) &&
-      (record.status === 'died' || !isOvertaken)
-    ) {
-      this._latest = record;
-    }
   }
 
   private _onStatus(_: unknown, status: Kernel.Status): void {
@@ -343,7 +312,7 @@ export class KernelMeter implements IDisposable {
     } else if (type === 'status') {
       this._busyWith.delete(request);
     } else if (type === 'execute_input' && !this._isEnabled) {
-      this._latest = null; // nothing tells what this run does to memory
+      this.latest.forget(); // nothing tells what this run does to memory
     }
     if (!run) {
       // Without a probe, only the watcher can tell of another client's run.
@@ -423,9 +392,7 @@ export class KernelMeter implements IDisposable {
   private _busyWith = new Set<string>();
   private _diedUnheard = false;
   private _idleDeath: IIdleDeath | null = null;
-  private _isStale = false;
   private _kernel: Kernel.IKernelConnection;
-  private _latest: IRecord | null = null;
   private _log: RunLog;
   private _notebook: string;
   private _openAtLastAnswer: string[] = [];

@@ -24,7 +24,7 @@ export class CellMeterStatus extends Widget {
     const { trans } = this._options;
     const meter = this._meter;
     const kernel = meter?.options.current.enabled ? meter.session.meter : null;
-    const latest = kernel?.latest;
+    const latest = kernel?.latest.record;
     if (!meter || !latest || latest.cpu.end === null) {
       this.node.textContent = '';
       return;
@@ -39,7 +39,7 @@ export class CellMeterStatus extends Widget {
     const text = [
       use,
       isNear && pressureText(latest, 'last', trans),
-      kernel.isStale && trans.__('not live')
+      kernel.latest.isStale && trans.__('not live')
     ]
       .filter(Boolean)
       .join(', ');
