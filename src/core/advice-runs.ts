@@ -42,10 +42,13 @@ export interface IDevice {
 interface IHeld {
   holdings: IHoldings;
   isRecent: boolean;
+  /** A run that is no longer in the notebook came after them. */
+  missesRun: boolean;
 }
 
 /** Why the records may not be what a run from the top would give. */
-export type Staleness = 'restarted' | 'inserted' | 'edited' | 'disordered';
+export type Staleness =
+  'restarted' | 'inserted' | 'edited' | 'disordered' | 'replaced';
 
 export class Runs {
   constructor(private _cells: readonly IAdviceCell[]) {
@@ -93,13 +96,16 @@ export class Runs {
         const before: IRecord | undefined = runs[at - 1];
         if (before?.kernel !== record.kernel) {
           held = null;
-        } else if (before.holdings) {
-          held = {
-            holdings: before.holdings,
-            isRecent: follows(record, before)
+        } else {
+          const { holdings } = before;
+          held = holdings
+            ? { holdings, isRecent: true, missesRun: false }
+            : held;
+          held &&= {
+            holdings: held.holdings,
+            isRecent: held.isRecent && follows(record, before),
+            missesRun: held.missesRun || record.run !== before.run + 1
           };
-        } else if (held && !follows(record, before)) {
-          held = { holdings: held.holdings, isRecent: false };
         }
         this._held.set(record, held);
       }
@@ -151,18 +157,26 @@ export class Runs {
   private _ran: { position: number; record: IRecord }[];
 }
 
-/** A cell that began with nearly all of the peak only inherited it. A death is told where it happened. */
+/** Whether a cell began with nearly all of its peak, and so did not raise it. */
+export function isInherited(before: number | null, peak: number): boolean {
+  return (before ?? 0) > peak - Math.min(NOISE.bytes, peak * NOISE.memoryShare);
+}
+
+/** The run that took memory to the peak, if it is still in the notebook. A death is told where it happened. */
 function raiserOf(top: ILoad, loads: ILoad[]): ILoad {
-  const level = top.peak - Math.min(NOISE.bytes, top.peak * NOISE.memoryShare);
+  const earlier = loads
+    .filter(({ record }) => record.run < top.record.run)
+    .sort((a, b) => b.record.run - a.record.run);
   let raiser = top;
-  while (raiser.record.status !== 'died' && (raiser.before ?? 0) > level) {
-    const { run } = raiser.record;
-    const before = loads.find(({ record }) => record.run === run - 1);
-    // A number that is too large to count down is its own predecessor.
-    if (!before || before.record.run === run) {
+  for (const load of earlier) {
+    if (
+      raiser.record.status === 'died' ||
+      !isInherited(raiser.before, top.peak) ||
+      !isInherited(load.peak, top.peak)
+    ) {
       break;
     }
-    raiser = before;
+    raiser = load;
   }
   return { ...raiser, peak: top.peak };
 }

@@ -1,5 +1,6 @@
 // Advice in sentences. Code stands between backticks, and is only ever names and fixed words.
 import type { IAdvice, IStep } from './advice';
+import { isInherited } from './advice-runs';
 import { megabytes } from './format';
 import { doubtText } from './unused';
 
@@ -16,7 +17,8 @@ const STALENESS = {
   restarted: 'These figures are from an earlier kernel',
   inserted: 'The inserted cells have not run yet',
   edited: 'Cells have been edited since these figures were taken',
-  disordered: 'Not all of the cells ran in order from the top'
+  disordered: 'Not all of the cells ran in order from the top',
+  replaced: 'A run that came before the peak has been replaced or deleted'
 };
 
 const size = (bytes: number, bound = false) =>
@@ -33,7 +35,7 @@ export function adviceText(
       !staleness &&
       'No large variable is known to be unused by then.',
     expected &&
-      `With ${steps.length > 1 ? 'all of these' : 'that'}, the peak ${expected.isSure ? 'should' : 'may'} fall to about ${size(expected.peak)}, in ${cell(expected.position)}.`,
+      `With ${steps.length > 1 ? 'all of these' : 'that'}, the peak ${expected.isSure ? 'should' : 'may'} ${isInherited(expected.peak, advice.peak.peak) ? 'still be' : 'fall to'} about ${size(expected.peak)}, in ${cell(expected.position)}.`,
     staleness &&
       `${STALENESS[staleness]}. Restart the kernel and run all cells to ${staleness === 'inserted' ? 'see what they save' : 'be sure'}.`,
     ...narrowings.map(
@@ -48,7 +50,7 @@ export function adviceText(
       const why = doubt
         ? doubtText(doubt.doubt, cell(doubt.cell))
         : 'it may be more than plain data';
-      return `\`${name}\` (${size(bytes)}) stays, because ${why}.`;
+      return `\`${name}\` (about ${size(bytes)}) stays, because ${why}.`;
     }),
     ...strays.map(
       ({ name, size: bytes }) =>
@@ -79,6 +81,9 @@ function summaryText(advice: IAdvice, cell: string): string {
   const kept = traceback
     ? ` The traceback of an earlier out-of-memory error held about ${size(traceback)} of that. Run \`%cellmeter reclaim\` before you try again.`
     : '';
+  if (!ending && isInherited(before, peak)) {
+    return `${what} had already reached ${size(before ?? 0)} when ${cell} began.${kept}`;
+  }
   return `${what} peaked at ${size(peak, isBound)} in ${cell}${ending}.${held}${kept}`;
 }
 

@@ -55,6 +55,7 @@ const LEAST = { bytes: 16 * MB, share: 0.02 };
 const OWN_MAPPING = 32 * MB;
 /** A saving is sure while no more than this share of it is in doubt. */
 const TOLERANCE = 0.1;
+const RECLAIMS = /%cellmeter\s+reclaim|\breclaim\(/;
 /** A record may come from anyone's file, and its names go into code. */
 const IDENTIFIER = /^[\p{XID_Start}_]\p{XID_Continue}*$/u;
 
@@ -89,8 +90,11 @@ class Adviser {
     private _sources: string[],
     private _usage: Usage
   ) {
+    this._loadAt = new Map(_device.loads.map(load => [load.position, load]));
     this._least = Math.max(LEAST.bytes, _device.top.peak * LEAST.share);
-    this._staleness = _runs.stalenessAt(_device.top);
+    this._staleness =
+      _runs.stalenessAt(_device.top) ??
+      (_runs.heldBefore(_device.top)?.missesRun ? 'replaced' : null);
   }
 
   advice(history: IRecord[]): IAdvice[] {
@@ -103,9 +107,7 @@ class Adviser {
       return [];
     }
     const steps = this._steps();
-    const left = (load: ILoad) => load.peak - this._savedAt(load, steps);
-    const highest = Math.max(...loads.map(left));
-    const next = loads.find(load => left(load) > highest - NOISE.bytes) ?? top;
+    const { highest, next } = this._peakWith(steps);
     const { position, before, peak, isBound, ranOut } = top;
     const isCutShort = loads.some(({ record }) => record.status !== 'ok');
     const staleness = this._staleness;
@@ -140,22 +142,45 @@ class Adviser {
     ];
   }
 
-  /** A step above the peak lowers every later cell by as much, so none is needed below it. */
+  /** Displayed results are worth a step of their own only above a cell that would be the peak. */
   private _steps(): IStep[] {
-    const steps: IStep[] = [];
     const { top } = this._device;
     const first = Math.max(1, ...this._sources.flatMap(numberedCells));
-    for (let after = first; after < top.position; after++) {
-      const step = this._deletion(after, top, steps) ?? this._reclaiming(after);
-      if (step) {
-        steps.push(step);
+    const peaks = new Set([top.position]);
+    for (;;) {
+      const steps: IStep[] = [];
+      // A step above the peak lowers every later cell by as much, so none is needed below it.
+      for (let after = first; after < top.position; after++) {
+        const step =
+          this._deletion(after, steps, peaks.has(after + 1)) ??
+          this._reclaiming(after, steps);
+        if (step) {
+          steps.push(step);
+        }
       }
+      const { position } = this._peakWith(steps).next;
+      if (peaks.has(position)) {
+        return steps;
+      }
+      peaks.add(position);
     }
-    return steps;
+  }
+
+  private _peakWith(steps: IStep[]): { highest: number; next: ILoad } {
+    const { top, loads } = this._device;
+    const left = loads.map(load => load.peak - this._savedAt(load, steps));
+    const highest = Math.max(...left);
+    const at = left.findIndex(peak => peak > highest - NOISE.bytes);
+    return { highest, next: loads[at] ?? top };
   }
 
   /** Names that free too little alone wait for a later step, which may complete their share. */
-  private _deletion(after: number, at: ILoad, earlier: IStep[]): IStep | null {
+  private _deletion(
+    after: number,
+    earlier: IStep[],
+    isAbovePeak: boolean
+  ): IStep | null {
+    const at = this._device.top;
     const held = this._runs.heldBefore(at);
     if (!held) {
       return null;
@@ -169,12 +194,10 @@ class Adviser {
     const mayReclaim = this._usage.outputsUnusedAfter(after - 1);
     const had = new Set(this._freedBy(earlier, holdings));
     const shares = this._freed(holdings, going, mayReclaim).filter(
-      // A result that no variable holds may have been displayed at any time before the peak.
-      share =>
-        !had.has(share) && (share.names.length || after === at.position - 1)
+      share => !had.has(share) && share.names.length
     );
-    const saving = sizeOf(shares);
-    if (saving < this._least) {
+    const results = mayReclaim ? this._newResults(after, earlier) : 0;
+    if (sizeOf(shares) + (isAbovePeak ? results : 0) < this._least) {
       return null;
     }
     const holders = new Set(shares.flatMap(share => share.names));
@@ -182,9 +205,17 @@ class Adviser {
       ({ name }) => holders.has(name) && !gone.has(name)
     );
     const needsReclaim =
+      (isAbovePeak && results > 0) ||
       shares.some(share => share.outputs) ||
       (this._device.name === 'cpu' && !deleted.every(goesStraightBack));
-    const inDoubt = sizeOf(shares.filter(share => share.unsure));
+    const dropped = needsReclaim ? results : 0;
+    const saving = sizeOf(shares) + dropped;
+    const inDoubt =
+      sizeOf(shares.filter(share => share.unsure)) +
+      Math.min(
+        dropped,
+        sizeOf(this._resultsAfter(after).filter(share => share.unsure))
+      );
     return {
       ...stepOf(
         after,
@@ -205,18 +236,48 @@ class Adviser {
   }
 
   /** Later cells may use those pages again, so the peak need not fall by as much. */
-  private _reclaiming(after: number): IStep | null {
-    const { loads, name } = this._device;
-    const load = loads.find(({ position }) => position === after);
-    const saving = (name === 'cpu' && load?.record.cpu.unreturned) || 0;
-    const isDone = /%cellmeter\s+reclaim|\breclaim\(/.test(
-      this._sources[after]
-    );
-    return saving >= this._least &&
-      !isDone &&
+  private _reclaiming(after: number, earlier: IStep[]): IStep | null {
+    const pages = this._unreturnedBy(after);
+    return pages >= this._least &&
+      !RECLAIMS.test(this._sources[after]) &&
       this._usage.outputsUnusedAfter(after - 1)
-      ? { ...stepOf(after, [], true), saving, isSure: false, needs: [] }
+      ? {
+          ...stepOf(after, [], true),
+          saving: pages + this._newResults(after, earlier),
+          isSure: false,
+          needs: []
+        }
       : null;
+  }
+
+  private _unreturnedBy(position: number): number {
+    const record = this._loadAt.get(position)?.record;
+    return (this._device.name === 'cpu' && record?.cpu.unreturned) || 0;
+  }
+
+  /** The displayed results that no variable holds, as the cell below `position` found them. */
+  private _resultsAfter(position: number): IShare[] {
+    const next = this._loadAt.get(position + 1);
+    const holdings = next && this._runs.heldBefore(next)?.holdings;
+    // An inserted step that has not run yet will drop them.
+    const areDropped =
+      !this._loadAt.has(position) &&
+      RECLAIMS.test(this._sources[position - 1] ?? '');
+    return holdings && !areDropped
+      ? this._freed(holdings, new Set(), true)
+      : [];
+  }
+
+  /** How much of those the steps above have dropped. */
+  private _dropped(after: number, above: IStep[]): number {
+    const sizes = above.map(step =>
+      step.reclaims ? sizeOf(this._resultsAfter(step.after)) : 0
+    );
+    return Math.min(Math.max(0, ...sizes), sizeOf(this._resultsAfter(after)));
+  }
+
+  private _newResults(after: number, earlier: IStep[]): number {
+    return sizeOf(this._resultsAfter(after)) - this._dropped(after, earlier);
   }
 
   /** The cell after which a variable can be deleted, or null if it cannot. */
@@ -275,13 +336,12 @@ class Adviser {
   private _savedAt(load: ILoad, steps: IStep[]): number {
     const holdings = this._runs.heldBefore(load)?.holdings;
     const above = steps.filter(step => step.after < load.position);
-    const last = above.find(step => step.after === load.position - 1);
-    // Results that no variable holds are counted only for the step just above.
-    const results =
-      holdings && last?.reclaims ? this._freed(holdings, new Set(), true) : [];
+    const after = load.position - 1;
+    const last = above.find(step => step.after === after);
     return (
       (holdings ? sizeOf(this._freedBy(above, holdings)) : 0) +
-      (last && !last.names.length ? last.saving : sizeOf(results))
+      this._dropped(after, above) +
+      (last && !last.names.length ? this._unreturnedBy(after) : 0)
     );
   }
 
@@ -331,6 +391,7 @@ class Adviser {
     return deviceName(device) === this._device.name && size >= this._least;
   }
 
+  private _loadAt: Map<number, ILoad>;
   private _least: number;
   private _staleness: Staleness | null;
   private _named = new Map<string, boolean>();

@@ -164,6 +164,43 @@ describe('advice', () => {
     expect(before.expected!.peak - after.expected!.peak).toBe(50 * MB);
   });
 
+  it('reclaims results that pile up as often as it lowers the peak', () => {
+    const shown = (n: number): Row => [
+      `z = make(${n}); z`,
+      100 + 200 * n,
+      { z: 200 }
+    ];
+    const cells = ran([...[1, 2, 3, 4, 5].map(shown), ['z.sum()', 1100]]);
+    for (const [at, { record: own }] of cells.slice(0, 5).entries()) {
+      const size = 200 * at * MB;
+      own.holdings!.shares.push({
+        names: [],
+        outputs: true,
+        device: 'cpu',
+        size
+      });
+      own.cpu.end = cells[at + 1].record.cpu.start = 300 * MB + size;
+    }
+    expect(said(cells).slice(1)).toEqual([
+      ...[2, 3, 4].map(
+        n => `\`%cellmeter reclaim\` after cell ${n} frees 200 MB.`
+      ),
+      'With all of these, the peak should fall to about 500 MB, in cell 2.'
+    ]);
+    const step = { source: '%cellmeter reclaim', record: null };
+    const followed = cells.flatMap((cell, at) =>
+      at > 0 && at < 4 ? [cell, step] : [cell]
+    );
+    expect(adviceFor(followed)[0].steps).toEqual([]);
+  });
+
+  it('promises no fall if another cell goes as high', () => {
+    const cells = ran(ROWS.with(0, ['raw = load()', 1499, { raw: 400 }]));
+    expect(said(cells)[2]).toBe(
+      'With that, the peak should still be about 1,499 MB, in cell 1.'
+    );
+  });
+
   it('does not reclaim the outputs that a later cell reads', () => {
     const rows: Row[] = [...ROWS, ['Out[1]', 800]];
     expect(said(ran(rows, {}, { outputs: true }))).toEqual([SUMMARY, NOTHING]);
@@ -204,10 +241,10 @@ describe('advice', () => {
   it('says why a variable stays', () => {
     const query: Row = ['sql("from raw")', 810];
     expect(said(ran(ROWS.with(2, query)))[2]).toBe(
-      '`raw` (400 MB) stays, because a string in cell 3 names it, as a query would.'
+      '`raw` (about 400 MB) stays, because a string in cell 3 names it, as a query would.'
     );
     expect(said(ran(ROWS, { plain: false }))[2]).toBe(
-      '`raw` (400 MB) stays, because it may be more than plain data.'
+      '`raw` (about 400 MB) stays, because it may be more than plain data.'
     );
   });
 
@@ -268,7 +305,17 @@ describe('advice on a notebook that did not just run from the top', () => {
   });
 
   it('is unsure after a run that is no longer in the notebook', () => {
-    expect(said(changed(3, { run: 7 }))[1]).toBe(UNSURE);
+    const sentences = said(changed(3, { run: 7 }));
+    expect(sentences[1]).toBe(UNSURE);
+    expect(sentences.at(-1)).toContain('has been replaced or deleted');
+  });
+
+  it('blames no cell for a peak that it inherited', () => {
+    const cells = ran([...ROWS.slice(0, 2), ['1', 800], ['df.plot()', 801]]);
+    expect(said(cells.toSpliced(2, 1))[0]).toContain('801 MB in cell 2');
+    expect(said(cells.toSpliced(1, 2))[0]).toBe(
+      'CPU memory had already reached 800 MB when cell 2 began.'
+    );
   });
 
   it('is unsure after memory went between cells', () => {
