@@ -2,7 +2,7 @@
 import { MB, megabytes, UNKNOWN } from './format';
 import { sourceHash } from './hash';
 import type { ILine, IPlace, IRecord } from './record';
-import { summaryOf } from './table';
+import { summaryOf } from './tables/table';
 
 const LINE_FIGURES = ['cpu', 'gpu', 'time'] as const;
 export type LineFigure = (typeof LINE_FIGURES)[number];

@@ -1,7 +1,7 @@
 // Which saved record belongs to which cell. Duplicating, splitting and merging
 // all copy a cell's metadata, so a record need not be of the cell that holds it.
 import { type IRecord, runKey } from './record';
-import { isEdited } from './table';
+import { isEdited } from './tables/table';
 
 /** A cell whose saved record names another id than its own. */
 export interface IStranger {

@@ -4,7 +4,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { type IRow, WORKERS } from '../core/figures';
 import { megabytes } from '../core/format';
 import { REMARKABLE, splitOf } from '../core/gpu-split';
-import { reasonText } from '../core/reasons';
+import { reasonText } from '../core/sentences/reasons';
 import type { IRecord } from '../core/record';
 import { pressureShare } from '../core/watched';
 

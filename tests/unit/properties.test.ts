@@ -15,7 +15,7 @@ import { htmlReport } from '../../src/cli/report/html';
 import { markdownReport } from '../../src/cli/report/markdown';
 import { BudgetError, storedBudgets } from '../../src/cli/check/budgets';
 import { checkBudgets } from '../../src/cli/check/findings';
-import { compareRuns } from '../../src/core/compare';
+import { compareRuns } from '../../src/core/tables/compare';
 import { diffNotebooks } from '../../src/cli/diff/differences';
 import { faultsOf } from '../../src/cli/notebook/faults';
 import { rowsOf } from '../../src/core/figures';
@@ -23,8 +23,8 @@ import { columns, duration, MB, megabytes } from '../../src/core/format';
 import { sourceHash } from '../../src/core/hash';
 import { measureNotebook } from '../../src/cli/notebook/measured-notebook';
 import { isSeed, parseSeed } from '../../src/core/options';
-import { Pictures } from '../../src/core/picture';
-import { Standings } from '../../src/core/ranking';
+import { Pictures } from '../../src/core/tables/picture';
+import { Standings } from '../../src/core/tables/ranking';
 import { type IRecord, isRecord } from '../../src/core/record';
 import {
   forStoring,
@@ -32,7 +32,7 @@ import {
   storedSeedOptions,
   withFields
 } from '../../src/core/stored';
-import { COLUMNS } from '../../src/core/table';
+import { COLUMNS } from '../../src/core/tables/table';
 import { parseDuration, parsePercent, parseSize } from '../../src/cli/units';
 import { readCards, readHoldings } from '../../src/kernel/inspection';
 import { readMessage } from '../../src/kernel/messages';

@@ -3,7 +3,7 @@ import { WORKERS } from '../../core/figures';
 import { duration, MB } from '../../core/format';
 import type { IPeak } from '../notebook/peaks';
 import { PRINTED_GPU_NOTE } from '../notebook/printed';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import { cellList, counted, sizeText } from '../output/wording';
 
 export function findingText(finding: IBudgetFinding): string {

@@ -6,7 +6,7 @@ import type {
   IRecordedCell
 } from '../notebook/measured-notebook';
 import { cellThatCrossed, type IPeak, peaksOf } from '../notebook/peaks';
-import { totalSeconds } from '../../core/ranking';
+import { totalSeconds } from '../../core/tables/ranking';
 import type { IMachineGpu } from '../notebook/run-info';
 
 export interface IBudgetFinding {

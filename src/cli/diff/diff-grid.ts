@@ -9,7 +9,7 @@ import {
 } from './differences';
 import { duration, MB, UNKNOWN } from '../../core/format';
 import type { INotebookCell } from '../notebook/measured-notebook';
-import { firstLine } from '../../core/table';
+import { firstLine } from '../../core/tables/table';
 import { gridOf, type IColumnOf, type IGrid } from '../output/grid';
 import type { Colour } from '../output/terminal';
 import { sizeText } from '../output/wording';

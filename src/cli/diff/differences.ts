@@ -5,7 +5,7 @@ import {
   NOISE,
   onEqualTerms,
   timeRatio
-} from '../../core/compare';
+} from '../../core/tables/compare';
 import { currentCells } from '../notebook/faults';
 import { outsideOf, splitOf } from '../../core/gpu-split';
 import type {
@@ -14,9 +14,9 @@ import type {
 } from '../notebook/measured-notebook';
 import { pairCells } from './pairing';
 import { gpuTrouble, type IPeak, peaksOf } from '../notebook/peaks';
-import { totalSeconds } from '../../core/ranking';
+import { totalSeconds } from '../../core/tables/ranking';
 import type { IRecord } from '../../core/record';
-import { summaryOf } from '../../core/table';
+import { summaryOf } from '../../core/tables/table';
 import { type IWorkersPair, workersOfCell, workersOfWhole } from './workers';
 
 export type OwnFigure = 'cpu' | 'gpu' | 'time';

@@ -1,8 +1,8 @@
 // Dask's workers in a comparison. Their row is often unknown in a sound run, as in the cell
 // that closes the client, so only what both runs have read is compared.
-import { NOISE } from '../../core/compare';
+import { NOISE } from '../../core/tables/compare';
 import type { IRecord } from '../../core/record';
-import { type IMeasuredCell, summaryOf } from '../../core/table';
+import { type IMeasuredCell, summaryOf } from '../../core/tables/table';
 import { peaksOf } from '../notebook/peaks';
 
 type Pair<T> = [before: T, after: T];

@@ -1,6 +1,6 @@
 // What a kernel can measure, found by starting it and measuring one trivial cell.
 import { megabytes } from '../../core/format';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type { IReason, IRecord } from '../../core/record';
 import { type ICard, readCards } from '../../kernel/inspection';
 import { messageOf } from '../errors';

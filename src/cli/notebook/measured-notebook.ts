@@ -19,7 +19,7 @@ import {
   METADATA_KEY,
   storedRecord
 } from '../../core/stored';
-import type { IMeasuredCell } from '../../core/table';
+import type { IMeasuredCell } from '../../core/tables/table';
 
 /** Why a code cell has no figures that can be trusted. */
 export type Gap =

@@ -1,10 +1,10 @@
 // The highest that memory went over many runs, on the CPU, on each card and on Dask's workers.
-import { NOISE } from '../../core/compare';
+import { NOISE } from '../../core/tables/compare';
 import { rowsOf, WORKERS } from '../../core/figures';
 import { leastRoom, mayHideCache, splitOf } from '../../core/gpu-split';
 import { PRINTED_GPU_NOTE } from './printed';
 import type { IReason, IRecord } from '../../core/record';
-import type { IMeasuredCell } from '../../core/table';
+import type { IMeasuredCell } from '../../core/tables/table';
 
 /** What was held in one cell, in bytes. */
 interface IStep {

@@ -9,7 +9,7 @@ import {
   hasWholeCard,
   type IMeasuredCell,
   summaryOf
-} from '../../core/table';
+} from '../../core/tables/table';
 import { gridOf, type IColumnOf, type IGrid } from './grid';
 import { compactFigures } from './wording';
 

@@ -1,4 +1,4 @@
-import type { IMeasuredCell } from '../../core/table';
+import type { IMeasuredCell } from '../../core/tables/table';
 import { ranked, rankedByText, rankingGrid } from './ranking-grid';
 import { terminalTable } from './terminal-table';
 

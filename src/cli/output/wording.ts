@@ -4,14 +4,18 @@ import cliTruncate from 'cli-truncate';
 import { errorOf } from '../notebook/code-cell';
 import { type IFault, isFailure } from '../notebook/faults';
 import type { ILocated } from '../notebook/last-line';
-import { childKilledText, fullLimitText, guardText } from '../../core/causes';
+import {
+  childKilledText,
+  fullLimitText,
+  guardText
+} from '../../core/sentences/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { columns, megabytes } from '../../core/format';
 import type { IMeasuredNotebook } from '../notebook/measured-notebook';
 import { lineNumbers, linesOf } from '../../core/lines';
 import type { IRecord } from '../../core/record';
-import { refusalText } from '../../core/refusal';
-import { firstLine } from '../../core/table';
+import { refusalText } from '../../core/sentences/refusal';
+import { firstLine } from '../../core/tables/table';
 
 const MOST_RANGES = 8;
 export const QUOTE_WIDTH = 60;

@@ -1,6 +1,6 @@
 // The advice at the end of a report.
-import { adviceFor } from '../../core/advice';
-import { adviceText, type IAdviceText, piecesOf } from '../../core/advice-text';
+import { adviceFor } from '../../core/advice/advice';
+import { adviceText, type IAdviceText, piecesOf } from '../../core/advice/text';
 import { isSkipped } from '../notebook/code-cell';
 import type { IMeasuredNotebook } from '../notebook/measured-notebook';
 

@@ -1,8 +1,8 @@
 // What a report says, in whichever format. None of it is escaped yet.
 import { basename } from 'node:path';
 
-import type { IAdviceText } from '../../core/advice-text';
-import { muchShared } from '../../core/causes';
+import type { IAdviceText } from '../../core/advice/text';
+import { muchShared } from '../../core/sentences/causes';
 import { duration, MB } from '../../core/format';
 import { REMARKABLE } from '../../core/gpu-split';
 import { unmappedPeak } from '../../core/mapped';
@@ -11,7 +11,7 @@ import type {
   IRecordedCell
 } from '../notebook/measured-notebook';
 import { type IPeak, peaksOf } from '../notebook/peaks';
-import { totalSeconds } from '../../core/ranking';
+import { totalSeconds } from '../../core/tables/ranking';
 import type { IMachine } from '../notebook/run-info';
 import type { IMeasuredFile } from '../notebook/measured-file';
 import {

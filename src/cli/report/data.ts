@@ -1,6 +1,6 @@
 // The formats for programs. A terminal may show them too, and must not obey them.
-import { toCsv } from '../../core/csv';
-import { firstLine, tableRow, type TableRow } from '../../core/table';
+import { toCsv } from '../../core/tables/csv';
+import { firstLine, tableRow, type TableRow } from '../../core/tables/table';
 import type { IRecordedCell } from '../notebook/measured-notebook';
 import { plainText, UNSAFE } from '../output/terminal';
 

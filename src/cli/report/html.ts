@@ -1,7 +1,7 @@
 // One page that needs nothing else: no script, and no request.
 import type { IRecordedCell } from '../notebook/measured-notebook';
-import { type IPicture, Pictures } from '../../core/picture';
-import { firstLine } from '../../core/table';
+import { type IPicture, Pictures } from '../../core/tables/picture';
+import { firstLine } from '../../core/tables/table';
 import type { IGrid } from '../output/grid';
 import {
   neededInAll,

@@ -7,8 +7,8 @@ import {
   stringOrNull
 } from '../../core/json';
 import type { IRecord } from '../../core/record';
-import { doubtText, Usage } from '../../core/unused';
-import { wordsOf } from '../../core/unused-magics';
+import { doubtText, Usage } from '../../core/advice/unused';
+import { wordsOf } from '../../core/advice/unused-magics';
 import { plainText } from '../output/terminal';
 import { sizeText } from '../output/wording';
 import { unlessAborted } from '../waiting';

@@ -1,6 +1,6 @@
 import cliTruncate from 'cli-truncate';
 
-import { childKilledText } from '../../core/causes';
+import { childKilledText } from '../../core/sentences/causes';
 import { rowsOf } from '../../core/figures';
 import { duration, megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';

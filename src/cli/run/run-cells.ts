@@ -1,6 +1,6 @@
 // The loop over a notebook's cells, and when it stops.
 import { rowsOf } from '../../core/figures';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type { IRecord } from '../../core/record';
 import { CliError } from '../errors';
 import { causeNotes } from '../output/wording';

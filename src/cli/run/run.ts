@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { INotebookContent } from '@jupyterlab/nbformat';
 
 import { measureNotebook } from '../notebook/measured-notebook';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type { IMachine } from '../notebook/run-info';
 import {
   METADATA_KEY,

@@ -3,11 +3,11 @@ import cliTruncate from 'cli-truncate';
 
 import { rowsOf } from '../../core/figures';
 import { megabytes } from '../../core/format';
-import { outOfMemoryTexts } from '../../core/full-card';
+import { outOfMemoryTexts } from '../../core/sentences/full-card';
 import { stringOrNull } from '../../core/json';
 import type { IRecord } from '../../core/record';
 import type { SeedOptions } from '../../core/stored';
-import { firstLine } from '../../core/table';
+import { firstLine } from '../../core/tables/table';
 import { lastLineOf } from '../notebook/last-line';
 import { plainText } from '../output/terminal';
 import { causesOf, QUOTE_WIDTH, ulimitText } from '../output/wording';

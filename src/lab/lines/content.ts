@@ -12,7 +12,7 @@ import {
   tellingLines
 } from '../../core/lines';
 import type { ILine, IPlace, IRecord, IStart } from '../../core/record';
-import { summaryOf } from '../../core/table';
+import { summaryOf } from '../../core/tables/table';
 import type { IProgress } from '../../kernel/run-log';
 import type { NotebookMeter } from '../model/notebook-meter';
 

@@ -4,7 +4,7 @@ import { Debouncer } from '@lumino/polling';
 import { type ISignal, Signal } from '@lumino/signaling';
 
 import { type IRecord, isSameRun } from '../../core/record';
-import type { IMeasuredCell } from '../../core/table';
+import type { IMeasuredCell } from '../../core/tables/table';
 import type { IProbeSources } from '../../kernel/delivery';
 import type { RecordedRun, RunChange } from '../../kernel/run-log';
 import { CellRuns, type ILastRun } from './cell-runs';

@@ -2,7 +2,7 @@ import type { ICodeCellModel } from '@jupyterlab/cells';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 
 import { type IRecord, isSameRun } from '../../core/record';
-import { isEdited } from '../../core/table';
+import { isEdited } from '../../core/tables/table';
 import type { CellRuns } from './cell-runs';
 import type { CodeCells } from './code-cells';
 import type { RunHistory } from './run-history';

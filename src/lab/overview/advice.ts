@@ -2,8 +2,8 @@ import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { adviceFor, type IAdvice, type IStep } from '../../core/advice';
-import { adviceText, piecesOf } from '../../core/advice-text';
+import { adviceFor, type IAdvice, type IStep } from '../../core/advice/advice';
+import { adviceText, piecesOf } from '../../core/advice/text';
 import { isCodeCell } from '../model/code-cells';
 import type { NotebookMeter } from '../model/notebook-meter';
 import { button, memo, section } from './parts';

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { megabytes } from '../../core/format';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type { ICard, ICards } from '../../kernel/inspection';
 import { sizeText } from '../amounts';
 import { bar, button, detail, line, remark, section } from './parts';

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { megabytes } from '../../core/format';
-import { type IPicture, Pictures } from '../../core/picture';
+import { type IPicture, Pictures } from '../../core/tables/picture';
 import type { IPastRun, RunHistory } from '../model/run-history';
 import { sizeText } from '../amounts';
 import { labelText } from '../wording';

@@ -1,7 +1,7 @@
 import { PathExt } from '@jupyterlab/coreutils';
 
-import { toCsv } from '../../core/csv';
-import { type IMeasuredCell, tableRow } from '../../core/table';
+import { toCsv } from '../../core/tables/csv';
+import { type IMeasuredCell, tableRow } from '../../core/tables/table';
 
 /** Download each measured cell's last run, in a file named after the notebook. */
 export function download(

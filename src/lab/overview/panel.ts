@@ -6,8 +6,8 @@ import { Signal } from '@lumino/signaling';
 import { h, VirtualDOM } from '@lumino/virtualdom';
 import { Widget } from '@lumino/widgets';
 
-import { Standings } from '../../core/ranking';
-import { firstLine } from '../../core/table';
+import { Standings } from '../../core/tables/ranking';
+import { firstLine } from '../../core/tables/table';
 import { readCards, readHoldings } from '../../kernel/inspection';
 import type { NotebookMeter } from '../model/notebook-meter';
 import type { Notebooks } from '../notebooks';

@@ -8,14 +8,14 @@ import {
   isBound,
   type RankKey,
   type Standings
-} from '../../core/ranking';
+} from '../../core/tables/ranking';
 import {
   firstLine,
   hasWholeCard,
   type IMeasuredCell,
   isEdited,
   summaryOf
-} from '../../core/table';
+} from '../../core/tables/table';
 import { countText, sizeText } from '../amounts';
 import { unmappedPeakText } from '../mapped';
 import {

@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { compareRuns } from '../../core/compare';
+import { compareRuns } from '../../core/tables/compare';
 import { megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
 import type { IPastRun } from '../model/run-history';

@@ -2,7 +2,7 @@ import type { ICellModel } from '@jupyterlab/cells';
 
 import type { IMeterOptions } from '../../core/options';
 import type { IReason, IRecord } from '../../core/record';
-import { isEdited } from '../../core/table';
+import { isEdited } from '../../core/tables/table';
 import { diedOfMemory, guardsToTurnOn } from '../controls/guards';
 import {
   findLine,

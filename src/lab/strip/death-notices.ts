@@ -1,6 +1,6 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 
-import { fillText, fullLimitText } from '../../core/causes';
+import { fillText, fullLimitText } from '../../core/sentences/causes';
 import { megabytes } from '../../core/format';
 import type { IRecord } from '../../core/record';
 import { pressureShare } from '../../core/watched';

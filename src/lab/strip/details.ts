@@ -4,7 +4,7 @@ import { h, type VirtualElement } from '@lumino/virtualdom';
 import { type IRow, rowsOf, stoppingUlimit } from '../../core/figures';
 import { duration, MB, megabytes } from '../../core/format';
 import { splitOf } from '../../core/gpu-split';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type {
   ICpu,
   IGpu,

@@ -2,12 +2,12 @@ import type { ICellModel } from '@jupyterlab/cells';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { guardText } from '../../core/causes';
+import { guardText } from '../../core/sentences/causes';
 import { rowsOf, stoppingUlimit } from '../../core/figures';
 import { megabytes } from '../../core/format';
-import { outOfMemoryTexts } from '../../core/full-card';
+import { outOfMemoryTexts } from '../../core/sentences/full-card';
 import type { IPlace } from '../../core/record';
-import { refusalText } from '../../core/refusal';
+import { refusalText } from '../../core/sentences/refusal';
 import type { StripContent } from './content';
 import { deathText } from './death-notices';
 import { outsideText } from './gpu-notices';

@@ -2,7 +2,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
 import { duration, megabytes } from '../../core/format';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import type { IReason, IRecord, IStart } from '../../core/record';
 import type { StripContent } from './content';
 import { renderChange } from './change';

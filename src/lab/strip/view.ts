@@ -1,7 +1,7 @@
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { h, type VirtualElement } from '@lumino/virtualdom';
 
-import { childKilledText } from '../../core/causes';
+import { childKilledText } from '../../core/sentences/causes';
 import { type IRow, rowsOf, WORKERS } from '../../core/figures';
 import { columns, duration } from '../../core/format';
 import { leastRoom, splitOf } from '../../core/gpu-split';

@@ -3,7 +3,7 @@ import type { TranslationBundle } from '@jupyterlab/translation';
 
 import { megabytes } from '../../core/format';
 import type { IWorker, IWorkers } from '../../core/record';
-import { reasonText } from '../../core/reasons';
+import { reasonText } from '../../core/sentences/reasons';
 import { type Fact, workersMethod } from '../wording';
 
 export function workersFacts(

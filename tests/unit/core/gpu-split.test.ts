@@ -1,17 +1,17 @@
 import { expect, it } from 'vitest';
 
 import { diffNotebooks } from '../../../src/cli/diff/differences';
-import { compareRuns } from '../../../src/core/compare';
+import { compareRuns } from '../../../src/core/tables/compare';
 import { MB } from '../../../src/core/format';
 import {
   leastRoom,
   mayHideCache,
   outsideOf
 } from '../../../src/core/gpu-split';
-import { Pictures } from '../../../src/core/picture';
-import { Standings } from '../../../src/core/ranking';
+import { Pictures } from '../../../src/core/tables/picture';
+import { Standings } from '../../../src/core/tables/ranking';
 import type { IGpu } from '../../../src/core/record';
-import { summaryOf } from '../../../src/core/table';
+import { summaryOf } from '../../../src/core/tables/table';
 import { isBelow } from '../../../src/lab/model/threshold';
 import { record } from '../support/examples';
 import { cpu, measured, measuredCell } from '../support/notebooks';

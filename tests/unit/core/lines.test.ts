@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 
-import { compareRuns } from '../../../src/core/compare';
+import { compareRuns } from '../../../src/core/tables/compare';
 import { rowsOf } from '../../../src/core/figures';
 import { MB } from '../../../src/core/format';
 import { sourceHash } from '../../../src/core/hash';

@@ -5,7 +5,7 @@ import { describe, expect, inject, it } from 'vitest';
 import { program, root } from '../../../../scripts/lib/paths.mjs';
 import { MB } from '../../../../src/core/format';
 import { sourceHash } from '../../../../src/core/hash';
-import { COLUMNS } from '../../../../src/core/table';
+import { COLUMNS } from '../../../../src/core/tables/table';
 import { cellmeter } from '../../support/command';
 import { line } from '../../support/examples';
 import {

@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
 
-import { compareRuns } from '../../../../src/core/compare';
-import { toCsv } from '../../../../src/core/csv';
+import { compareRuns } from '../../../../src/core/tables/compare';
+import { toCsv } from '../../../../src/core/tables/csv';
 import { MB } from '../../../../src/core/format';
-import { Pictures } from '../../../../src/core/picture';
-import { Standings } from '../../../../src/core/ranking';
+import { Pictures } from '../../../../src/core/tables/picture';
+import { Standings } from '../../../../src/core/tables/ranking';
 import type { IRecord } from '../../../../src/core/record';
-import { tableRow } from '../../../../src/core/table';
+import { tableRow } from '../../../../src/core/tables/table';
 import { RunHistory } from '../../../../src/lab/model/run-history';
 import { record } from '../../support/examples';
 

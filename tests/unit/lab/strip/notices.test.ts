@@ -3,7 +3,7 @@ import type { VirtualNode } from '@lumino/virtualdom';
 import { expect, it } from 'vitest';
 
 import { MB } from '../../../../src/core/format';
-import { ENGLISH } from '../../../../src/core/reasons';
+import { ENGLISH } from '../../../../src/core/sentences/reasons';
 import type { IRecord } from '../../../../src/core/record';
 import type { StripContent } from '../../../../src/lab/strip/content';
 import {

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import type { TranslationBundle } from '@jupyterlab/translation';
 import { expect, it } from 'vitest';
 
-import { reasonText } from '../../../src/core/reasons';
-import { fromPython } from '../support/python';
+import { reasonText } from '../../../../src/core/sentences/reasons';
+import { fromPython } from '../../support/python';
 
 const trans = {
   __: (text: string) => `translated ${text}`

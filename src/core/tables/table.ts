@@ -1,8 +1,8 @@
-import { type IRow, type RowKind, rowsOf } from './figures';
-import { type IGpuSplit, outsideOf, splitOf } from './gpu-split';
-import { sourceHash } from './hash';
-import { unmappedPeak } from './mapped';
-import type { IRecord } from './record';
+import { type IRow, type RowKind, rowsOf } from '../figures';
+import { type IGpuSplit, outsideOf, splitOf } from '../gpu-split';
+import { sourceHash } from '../hash';
+import { unmappedPeak } from '../mapped';
+import type { IRecord } from '../record';
 
 const SIZES = ['consumed', 'peaked', 'needed', 'total', 'peak'] as const;
 type Size = (typeof SIZES)[number];

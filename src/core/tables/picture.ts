@@ -1,6 +1,6 @@
 // Memory over a series of runs, as SVG paths.
-import { gpuLabel, WORKERS } from './figures';
-import type { IMemory, IRecord } from './record';
+import { gpuLabel, WORKERS } from '../figures';
+import type { IMemory, IRecord } from '../record';
 
 /** More runs than this share columns, each of which keeps its highest peak. */
 const MAX_COLUMNS = 240;

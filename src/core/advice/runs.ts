@@ -1,10 +1,10 @@
 // The runs that advice rests on: those of the kernel in which a notebook peaked.
-import { NOISE } from './compare';
-import { rowsOf } from './figures';
-import { REMARKABLE } from './gpu-split';
-import { sourceHash } from './hash';
-import { largelyMapped, unmappedPeak } from './mapped';
-import type { IHoldings, IRecord } from './record';
+import { NOISE } from '../tables/compare';
+import { rowsOf } from '../figures';
+import { REMARKABLE } from '../gpu-split';
+import { sourceHash } from '../hash';
+import { largelyMapped, unmappedPeak } from '../mapped';
+import type { IHoldings, IRecord } from '../record';
 
 /** A code cell as it is now, with its last run, which may be of other code. */
 export interface IAdviceCell {

@@ -1,8 +1,8 @@
 // What the page and the command say of an allocation that the guard refused.
-import { megabytes } from './format';
-import { lineNumbers } from './lines';
+import { megabytes } from '../format';
+import { lineNumbers } from '../lines';
 import { ENGLISH } from './reasons';
-import type { IRecord } from './record';
+import type { IRecord } from '../record';
 
 export function refusalText(
   { place, refusal }: IRecord,

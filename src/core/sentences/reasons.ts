@@ -1,5 +1,5 @@
 // The sentence for each reason's code, for the page and for the command.
-import type { IReason } from './record';
+import type { IReason } from '../record';
 
 /** As much of JupyterLab's translation bundle as the sentences need. */
 export interface ITranslate {

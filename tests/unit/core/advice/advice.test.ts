@@ -1,14 +1,17 @@
 import { describe, expect, it } from 'vitest';
 
-import { adviceFor, type IAdviceCell } from '../../../src/core/advice';
-import { adviceText } from '../../../src/core/advice-text';
-import { MB } from '../../../src/core/format';
-import { sourceHash } from '../../../src/core/hash';
-import type { IRecord, IShare, IVariable } from '../../../src/core/record';
-import { cellmeter } from '../support/command';
-import { record } from '../support/examples';
-import { measuredCell, notebook } from '../support/notebooks';
-import { scratchFolder } from '../support/scratch';
+import {
+  adviceFor,
+  type IAdviceCell
+} from '../../../../src/core/advice/advice';
+import { adviceText } from '../../../../src/core/advice/text';
+import { MB } from '../../../../src/core/format';
+import { sourceHash } from '../../../../src/core/hash';
+import type { IRecord, IShare, IVariable } from '../../../../src/core/record';
+import { cellmeter } from '../../support/command';
+import { record } from '../../support/examples';
+import { measuredCell, notebook } from '../../support/notebooks';
+import { scratchFolder } from '../../support/scratch';
 
 type Held = Record<string, number>;
 type Row = [source: string, peak: number, held?: Held];

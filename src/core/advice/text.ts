@@ -1,7 +1,7 @@
 // Advice in sentences. Code stands between backticks, and is only ever names and fixed words.
 import type { IAdvice, IStep } from './advice';
-import { isInherited } from './advice-runs';
-import { megabytes } from './format';
+import { isInherited } from './runs';
+import { megabytes } from '../format';
 import { doubtText } from './unused';
 
 export interface IAdviceText {

@@ -1,9 +1,9 @@
 // What the page and the command say of a card that ran out of memory.
-import { rowsOf } from './figures';
-import { MB, megabytes } from './format';
-import { splitOf } from './gpu-split';
+import { rowsOf } from '../figures';
+import { MB, megabytes } from '../format';
+import { splitOf } from '../gpu-split';
 import { ENGLISH, type ITranslate } from './reasons';
-import type { IGpu, IRecord } from './record';
+import type { IGpu, IRecord } from '../record';
 
 /** One text for each card that the run found full. */
 export function outOfMemoryTexts(record: IRecord, trans = ENGLISH): string[] {

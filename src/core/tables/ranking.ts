@@ -1,6 +1,6 @@
-import type { RowKind } from './figures';
-import { outsideOf } from './gpu-split';
-import type { IRecord } from './record';
+import type { RowKind } from '../figures';
+import { outsideOf } from '../gpu-split';
+import type { IRecord } from '../record';
 import {
   gpuTaken,
   hasWholeCard,

@@ -7,10 +7,10 @@ import {
   type ILoad,
   Runs,
   type Staleness
-} from './advice-runs';
-import { NOISE } from './compare';
-import { MB } from './format';
-import type { IHoldings, IRecord, IShare, IVariable } from './record';
+} from './runs';
+import { NOISE } from '../tables/compare';
+import { MB } from '../format';
+import type { IHoldings, IRecord, IShare, IVariable } from '../record';
 import { type IDoubt, Usage } from './unused';
 
 export type { IAdviceCell };

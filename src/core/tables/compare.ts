@@ -1,5 +1,5 @@
-import { MB } from './format';
-import type { IMemory, IRecord } from './record';
+import { MB } from '../format';
+import type { IMemory, IRecord } from '../record';
 import { hasWholeCard, summaryOf } from './table';
 
 /** A change is noise unless it passes both the amount and the share. */

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 
-import { doubtText, Usage } from '../../../src/core/unused';
+import { doubtText, Usage } from '../../../../src/core/advice/unused';
 
 /** What becomes of `raw`, made in cell 0, with `source` as cell 1 of 3. */
 const needOf = (source: string) =>

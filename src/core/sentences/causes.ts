@@ -1,7 +1,7 @@
 // What memory did to a run, in sentences for the page and for the command.
-import { megabytes } from './format';
+import { megabytes } from '../format';
 import { ENGLISH, type ITranslate } from './reasons';
-import type { IRecord } from './record';
+import type { IRecord } from '../record';
 
 /** From this share of a limit on, the kernel's own peak no longer explains a full one. */
 const CROWDED = 0.1;
