@@ -144,3 +144,18 @@ def test_reclaiming_is_advised_only_where_it_helps(lab, driver, card):
     lab.run("%reset -f out")
     said = fail("raise RuntimeError('CUDA error: out of memory')")
     assert said.endswith("frees about 2,000 MB.")
+
+
+def test_reclaiming_is_advised_for_what_earlier_failures_left(lab):
+    # In a young kernel the collector's full pass comes soon, and in a real one seldom.
+    lab.run("import gc; gc.disable(); model = take(300)")
+    lab.run("def step(size):\n    batch = take(size)\n    take(7000)")
+    for size, promised in (6000, 6000), (1000, 7000), (400, 7400), (400, 7400):
+        result = lab.run(f"step({size})", status="error")
+        assert remarks(result)[-1].endswith(f"`%cellmeter reclaim` frees about {promised:,} MB.")
+        assert result.record["traceback_holds"]
+    assert sum(step["gpu"] for step in lab.call("reclaim")["steps"]) == 7400 * MB
+    # No variable explains these tensors either, but reclaiming would not free them.
+    lab.run("torch.hidden = take(7000)")
+    lab.run("typo", status="error")
+    assert "reclaim" not in remarks(lab.run("take(7000)", status="error"))[-1]

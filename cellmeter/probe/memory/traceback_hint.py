@@ -57,7 +57,7 @@ def _is_pytorchs_own() -> bool:
     return any(k.__name__ == "OutOfMemoryError" and k.__module__.startswith("torch") for k in kinds)
 
 
-def _tensors_freed(gpu: GpuJson, frames: list[FrameType], most_unseen: int) -> float:
+def _tensors_freed(gpu: GpuJson, frames: list[FrameType], most_unseen: int, earlier: int) -> float:
     survey = _survey(frames)
     if survey is None:
         return most_unseen
@@ -69,16 +69,24 @@ def _tensors_freed(gpu: GpuJson, frames: list[FrameType], most_unseen: int) -> f
 
     # What a graph has saved cannot be seen, and is among the tensors that no variable has.
     unowned = (split_of(gpu).tensors or 0) - on_card(*variables)
-    return max(on_card(outputs, held), min(unowned, most_unseen) if held.is_opaque else 0)
+    # So is what a replaced traceback held, which is garbage that waits for the collector.
+    left_over = earlier + (gpu_figures(gpu).consumed or 0) if earlier else 0
+    unseen = max(most_unseen if held.is_opaque else 0, left_over)
+    return max(on_card(outputs, held), min(unowned, unseen))
 
 
-def reclaimable(gpu: GpuJson, traceback: TracebackType, *, replaced_another: bool) -> int:
-    """About how much room reclaiming would make on a full card. 0 if that is too little to help."""
+def reclaimable(gpu: GpuJson, traceback: TracebackType, earlier: int | None) -> int:
+    """About how much room reclaiming would make on a full card. 0 if that is too little to help.
+
+    `earlier` is that figure for the tracebacks which this one replaced, if there were any.
+    """
+    replaced_another = earlier is not None
     row, split, allocator = gpu_figures(gpu), split_of(gpu), gpu["allocator"]
     frames = function_frames(traceback)
     taken = max((row.needed if replaced_another else row.consumed) or 0, 0) if frames else 0
     if allocator and allocator["framework"] == "PyTorch":
-        size = _tensors_freed(gpu, frames, (split.tensors or 0) if replaced_another else taken)
+        most_unseen = (split.tensors or 0) if replaced_another else taken
+        size = _tensors_freed(gpu, frames, most_unseen, earlier or 0)
         # PyTorch draws on its cache before it gives up. Another library cannot.
         size += 0 if _is_pytorchs_own() else split.cache or 0
     else:  # its arrays cannot be sized

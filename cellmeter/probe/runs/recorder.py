@@ -6,6 +6,7 @@ import itertools
 import os
 import sys
 from time import time
+from types import TracebackType
 from typing import TYPE_CHECKING, Any, Callable, TextIO
 
 from ..lines.tracker import LineMeter
@@ -66,6 +67,8 @@ class Recorder:
         self.last_run = 0
         # The run whose traceback the kernel keeps, if that probably holds much memory.
         self.traceback_run: int | None = None
+        # By card, as of the last time that it ran out.
+        self._reclaimable: dict[int | None, int] = {}
 
     def prepare(self, request: Request, cell_id: str | None, source: str) -> Run | None:
         """A run that has not started yet, or None if its client has cellmeter off."""
@@ -194,17 +197,7 @@ class Recorder:
         # Not by status: `%run` shows a traceback and succeeds, and a typo leaves the old one.
         traceback = self._channel.traceback
         if traceback is not None and id(traceback) != run.earlier_traceback:
-            from ..memory.traceback_hint import probably_holds_memory, reclaimable
-
-            replaced_another = run.earlier_traceback != id(None)
-            holds = probably_holds_memory(traceback, record, replaced_another=replaced_another)
-            record["traceback_holds"] = holds
-            for gpu in figures["gpus"]:
-                if gpu.get("out_of_memory"):
-                    gpu["reclaimable"] = reclaimable(
-                        gpu, traceback, replaced_another=replaced_another
-                    )
-            self.traceback_run = run.identity["run"] if holds else None
+            self._note_traceback(record, traceback, run.earlier_traceback != id(None))
         message = self._message("record", run, record)
         self._history.add(
             Entry(record["run"], run.request.id, run.notebook, record["cell_id"], message)
@@ -217,6 +210,23 @@ class Recorder:
             # A cell logger prints what ipyexperiments did, and no more.
             source = None if self._options.has_logger else run.source
             print_record(record, options["layout"], self._reported, stream, source)
+
+    def _note_traceback(
+        self, record: RecordJson, traceback: TracebackType, replaced_another: bool
+    ) -> None:
+        from ..memory.traceback_hint import probably_holds_memory, reclaimable
+
+        holds = probably_holds_memory(traceback, record, replaced_another=replaced_another)
+        if not replaced_another:
+            self._reclaimable.clear()
+        for gpu in record["gpus"]:
+            if gpu.get("out_of_memory"):
+                earlier = self._reclaimable.get(gpu["index"], 0) if replaced_another else None
+                size = self._reclaimable[gpu["index"]] = reclaimable(gpu, traceback, earlier)
+                gpu["reclaimable"] = size
+                holds |= bool(earlier and size)
+        record["traceback_holds"] = holds
+        self.traceback_run = record["run"] if holds else None
 
     @staticmethod
     def _message(kind: str, run: Run, body: StartJson, **more: Any) -> str:
