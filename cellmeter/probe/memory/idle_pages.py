@@ -16,19 +16,25 @@ MAY_FREE_UNSEEN = re.compile(r"\b(del|gc|reclaim|reset|xdel|close|clear|shutdown
 
 class IdlePages:
     def __init__(self) -> None:
-        self._held = 0
+        # At the last holdings, and how much of it only displayed results held.
+        self._held = self._results = 0
         # The total at the last holdings, and how much of it may have been idle pages.
         self._total = self._idle = 0
 
     def note(self, cpu: CpuJson, holdings: HoldingsJson, source: str) -> None:
         """Adds `unreturned` or `late` to the figures of a run that has holdings."""
-        held = sum(share["size"] for share in holdings["shares"] if share["device"] == "cpu")
+        shares = [share for share in holdings["shares"] if share["device"] == "cpu"]
+        held = sum(share["size"] for share in shares)
+        results = sum(share["size"] for share in shares if not share["names"])
         start, end = cpu["start"], cpu["end"]
         let_go, self._held = self._held - held, held
+        dropped, self._results = self._results - results, results
         if start is None or end is None:
             return
         # In runs that were not noted, or between runs.
         drift, self._total = start - self._total, end
+        # The Reclaim button drops results between runs, and their pages have gone back.
+        let_go -= max(min(dropped, -drift), 0)
         self._idle = max(self._idle + min(drift, 0), 0)
         # What the total did beyond what the variables did.
         surplus = end - start + let_go

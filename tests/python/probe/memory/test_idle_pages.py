@@ -36,3 +36,14 @@ def polars(monkeypatch):
 def test_only_pages_that_were_idle_and_went_by_themselves_are_late(last, expected):
     runs = [("df = load()", 500, 400), ("df = df.head(n)", 500, 100), last]
     assert list(marks(*runs)) == [{}, {"unreturned": 300}, expected]
+
+
+@pytest.mark.parametrize(("start", "expected"), [(200, None), (500, 300 * MB)])
+def test_results_that_were_reclaimed_between_runs_are_not_the_next_runs(start, expected):
+    pages, frame = IdlePages(), {"names": ["df"], "device": "cpu", "size": 100 * MB}
+    result = {"names": [], "outputs": True, "device": "cpu", "size": 300 * MB}
+    holdings = {"variables": [], "complete": True}
+    pages.note({"start": 100 * MB, "end": 500 * MB}, {**holdings, "shares": [frame, result]}, "df")
+    cpu = {"start": start * MB, "end": start * MB}
+    pages.note(cpu, {**holdings, "shares": [frame]}, "pass")
+    assert cpu.get("unreturned") == expected
