@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -12,7 +13,7 @@ from .plain import is_plain
 from .shields import Shields
 from .sizes.budget import Budget
 from .sizes.holders import OUTPUTS, TRACEBACK, UNSEEN, variables_in
-from .sizes.sizer import LARGEST_SAMPLE
+from .sizes.sizer import LARGEST_SAMPLE, Sizer
 from .sizes.survey import FOR_A_TABLE, Holding, Survey, collector_paused
 
 SECONDS = 0.03
@@ -28,6 +29,10 @@ STEPS_A_SECOND, MOST_STEPS = 1_000_000, 200_000
 SAMPLED_A_SECOND = 2000
 MOST_VARIABLES, MOST_SHARES = 32, 64
 LEAST = MB
+# The advice has no step that frees less.
+WORTH_ADVICE = 16 * MB
+# For a first look at the variables that a cell names.
+GLANCE_STEPS, GLANCE_SECONDS, GLANCE_SAMPLE = 2000, 0.003, 10
 
 
 def _shares(survey: Survey, held: list[Holding], listed: set[str]) -> list[ShareJson]:
@@ -83,6 +88,21 @@ class Notes:
             own = Budget(0, max(budget.seconds, FOR_A_TABLE))
             self._savings[key] = likely_saving(holding.variable.value, own)
         return self._savings.get(key, 0)
+
+    def may_be_outdated(self, shell: Any, source: str, count: int | None) -> bool:
+        """Whether a run may have given a large variable another holder, which takes no memory."""
+        names = set(re.findall(r"\w+", source))
+        large = {name for name in names if self._sizes.get(name, 0) >= WORTH_ADVICE}
+        if len(large) != 1:
+            return bool(large)
+        sizer, budget = Sizer(GLANCE_SAMPLE), Budget(GLANCE_STEPS, GLANCE_SECONDS)
+        with collector_paused():
+            others = [dict.get(shell.user_ns, name) for name in (f"_{count}", *names - large)]
+            return any(
+                sizer.measure(value, budget).size >= WORTH_ADVICE
+                for value in others
+                if value is not None and not sizer.kind_of(value).is_program
+            )
 
     @collector_paused()
     def take(self, shell: Any, run_seconds: float) -> HoldingsJson:

@@ -1,4 +1,4 @@
-"""Decides after which runs the variables are noted. It costs the other runs nothing."""
+"""Decides after which runs the variables are noted. It costs the other runs next to nothing."""
 
 from __future__ import annotations
 
@@ -33,10 +33,18 @@ class Noter:
                 start = row["end"] if row["start"] is None else row["start"]
                 seen = (self._totals.setdefault(key, start), start, row["end"])
                 has_moved |= max(*seen, row["peak"] or 0) - min(seen) >= MUCH
-        if not has_moved and not DELETES.search(source):
+        is_due = has_moved or DELETES.search(source)
+        if not is_due and self._notes is None:
             return
-        self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
         with contextlib.suppress(Exception):  # the record matters more, as when memory is out
+            count = record["execution_count"]
+            if (
+                not is_due
+                and self._notes
+                and not self._notes.may_be_outdated(self._shell, source, count)
+            ):
+                return
+            self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
             from ..memory.holdings import Notes
             from ..memory.idle_pages import IdlePages
 

@@ -22,6 +22,22 @@ def test_only_a_large_change_or_a_del_is_noted_and_only_if_wanted(lab):
     assert "holdings" not in record
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("df = raw.rename(columns={'a': 'b'})", {"df raw": 80}),
+        ("y = raw.a.to_numpy()", {"raw y": 80}),
+        ("kept.append(raw)", {"kept raw": 80}),
+        ("raw[:5]", {"raw Out": 80}),
+        ("mean = raw.a.mean(); some = raw.iloc[[1, 2]].copy(); raw.shape", None),
+    ],
+)
+def test_a_run_that_takes_nothing_is_noted_if_it_gives_memory_another_holder(lab, code, expected):
+    lab.run("kept = []; raw = pd.DataFrame({'a': mb(80)}, copy=False)")
+    holdings = lab.run(code).record.get("holdings")
+    assert (holdings and shares(holdings)) == expected
+
+
 SHARES = {
     "aliases and views": ("a = mb(8); b = a; v = a[:9]; c = mb(4)", {"a b v": 8, "c": 4}),
     "frames with a column in common": (
