@@ -31,6 +31,8 @@ export interface IAdvice extends Pick<IDevice, 'label' | 'counts'> {
   narrowBefore: number | null;
   /** Large variables that no later cell names, with why they stay. A null doubt means not plain data. */
   kept: { name: string; size: number; doubt: IDoubt | null }[];
+  /** What displayed results hold, if it is much and a later cell may read them. */
+  keptResults: number;
   /** Large variables that no cell names any more, and that a restart would be rid of. */
   strays: { name: string; size: number }[];
   staleness: Staleness | null;
@@ -105,6 +107,7 @@ class Adviser {
         narrowings,
         narrowBefore: isDeleted ? narrowAt.position : null,
         ...this._staying(top),
+        keptResults: this._keptResults(top),
         staleness
       }
     ];
@@ -144,6 +147,15 @@ class Adviser {
       }
     }
     return { kept, strays };
+  }
+
+  private _keptResults(at: ILoad): number {
+    const shares = this._runs.heldBefore(at)?.holdings.shares ?? [];
+    return this._text.usage.outputsUnusedAfter(at.position - 2)
+      ? 0
+      : shares
+          .filter(share => share.outputs && this._isLargeHere(share))
+          .reduce((sum, { size }) => sum + size, 0);
   }
 
   private _largeAt(load: ILoad): IVariable[] {

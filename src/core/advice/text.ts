@@ -49,9 +49,11 @@ export function adviceText(
     ...kept.map(({ name, size: bytes, doubt }) => {
       const why = doubt
         ? doubtText(doubt.doubt, cell(doubt.cell))
-        : 'it may be more than plain data';
+        : 'deleting it may do more than free memory';
       return `\`${name}\` (about ${size(bytes)}) stays, because ${why}.`;
     }),
+    advice.keptResults > 0 &&
+      `Displayed results (about ${size(advice.keptResults)}) stay, because a later cell may read them through \`Out\` or \`_\`.`,
     ...strays.map(
       ({ name, size: bytes }) =>
         `No cell names \`${name}\` (${size(bytes)}), so a new kernel may not have it.`

@@ -206,7 +206,11 @@ describe('advice', () => {
 
   it('does not reclaim the outputs that a later cell reads', () => {
     const rows: Row[] = [...ROWS, ['Out[1]', 800]];
-    expect(said(ran(rows, {}, { outputs: true }))).toEqual([SUMMARY, NOTHING]);
+    expect(said(ran(rows, {}, { outputs: true }))).toEqual([
+      SUMMARY,
+      NOTHING,
+      'Displayed results (about 700 MB) stay, because a later cell may read them through `Out` or `_`.'
+    ]);
     expect(said(ran(rows, { type: 'DataFrame' }))[1]).toBe(UNSURE);
   });
 
@@ -247,7 +251,7 @@ describe('advice', () => {
       '`raw` (about 400 MB) stays, because a string in cell 3 names it, as a query would.'
     );
     expect(said(ran(ROWS, { plain: false }))[2]).toBe(
-      '`raw` (about 400 MB) stays, because it may be more than plain data.'
+      '`raw` (about 400 MB) stays, because deleting it may do more than free memory.'
     );
   });
 
