@@ -160,7 +160,6 @@ test('a strip is laid out only once its cell is near the screen', async ({
   const filler = Array<string>(30).fill('pass\n'.repeat(10));
   const notebook = await lab.open([keep(8), ...filler]);
   const { node } = notebook.strip(0);
-  // The browser never skips the cell that has the focus.
   await notebook.run(0, filler.length);
   await notebook.scrollTo(filler.length);
   await expect(node).toHaveCSS('content-visibility', 'auto');
