@@ -162,6 +162,8 @@ test('a strip is laid out only once its cell is near the screen', async ({
   const { node } = notebook.strip(0);
   await notebook.run(0, filler.length);
   await notebook.scrollTo(filler.length);
+  // The browser never skips the cell that has the focus.
+  await notebook.strip(filler.length).node.click();
   await expect(node).toHaveCSS('content-visibility', 'auto');
   await notebook.scrollTo(0);
   // Otherwise the browser would clip the outline of a focused button.

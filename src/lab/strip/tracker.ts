@@ -24,6 +24,15 @@ interface ISlot {
   strip: CellMeterStrip | null;
 }
 
+/** Tells the style sheet which cells the browser does not draw, being far off screen. */
+function markSkipped(event: Event): void {
+  const { skipped } = event as ContentVisibilityAutoStateChangeEvent;
+  const node = event.target as Element;
+  if (node.matches('.jp-Cell')) {
+    node.toggleAttribute('data-cellmeter-skipped', skipped);
+  }
+}
+
 /** Keeps a strip, and marks on lines, for those cells of one notebook view that have something to show. */
 export class StripTracker implements IDisposable {
   constructor(options: StripTracker.IOptions) {
@@ -42,6 +51,11 @@ export class StripTracker implements IDisposable {
     this._meter.lines.changed.connect((_, id) => this._refresh(id), this);
     this._meter.cells.added.connect(this._scanSoon, this);
     this._panel.disposed.connect(this.dispose, this);
+    this._panel.content.node.addEventListener(
+      'contentvisibilityautostatechange',
+      markSkipped,
+      true
+    );
     this._scanSoon();
   }
 
