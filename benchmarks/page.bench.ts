@@ -187,11 +187,15 @@ test('the code that loads with the page', async ({ page }) => {
 
 test(`a notebook of ${CELLS} cells`, async ({ browser }) => {
   test.setTimeout(0);
-  const pages = [];
-  for (const side of SIDES) {
-    pages.push(await prepare(browser, side));
-  }
+  const pages: Awaited<ReturnType<typeof prepare>>[] = [];
   for (const [work, rounds] of WORKS) {
+    // With or without an extension, a page that has closed the notebook often runs it more slowly.
+    if (work === 'opening' || work === 'drawing the rest') {
+      for (const [at, side] of SIDES.entries()) {
+        await pages[at]?.page.close();
+        pages[at] = await prepare(browser, side);
+      }
+    }
     const times = pages.map(() => [] as number[]);
     const cpu = pages.map(() => CPU_PARTS.map(() => [] as number[]));
     for (let turn = 0; turn < rounds * pages.length; turn++) {

@@ -26,6 +26,7 @@ const AGAINST_PEERS = {
     ensureNewestEnvironment('bare');
     python('overhead')(args);
   },
+  parts: python('parts'),
   large: python('large'),
   ready: python('ready'),
   accuracy(args) {
