@@ -54,7 +54,7 @@ with open(os.devnull, "wb", buffering=0) as file:
         file.write(b"x")"""
 
 WORKLOADS = [
-    Workload("pass", "pass", 45, 1.15, others=(CARD, POOL), runs=9),
+    Workload("pass", "pass", 100, 1.15, others=(CARD, POOL), runs=9),
     Workload("loop", LOOP, 100, 1.02, others=()),
     Workload("writes", WRITES, 60, 1.05),
     Workload("sleep", "import time; time.sleep(3)", 6, 40, (SERVED,), (PLAIN, CARD), is_cpu=True),

@@ -1,4 +1,4 @@
-"""Where a short cell's cost goes: the probe's parts are added one by one, in turns in one kernel."""
+"""Where a short cell's cost goes: the probe's parts are added one by one, in one kernel."""
 
 import argparse
 import random
