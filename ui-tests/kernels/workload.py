@@ -36,6 +36,10 @@ def lose_next_messages():
                 socket.send_multipart(frames, *args, **kwargs)
                 self.is_through = b'"idle"' in bytes(frames[-1])
 
+        def send(self, frame, *args):
+            if not self.is_through:
+                socket.send(frame, *args)
+
         def __getattr__(self, name):
             return getattr(socket, name)
 
