@@ -84,7 +84,8 @@ test('a cell that first drops its last result is compared by what it builds', as
   await expect(overview.rows.first()).toHaveText(/rows = \[\].*4[345]\d MB/);
 
   await runWith(0.9);
-  await expect(strip.change).toHaveText(/^−(4\d|5[0-2]) MB needed/);
+  // A tenth is 45 MB, within the same 15 MB as the other figures here.
+  await expect(strip.change).toHaveText(/^−[345]\d MB needed/);
   await runWith(1);
   await runWith(1.5);
   await expect(strip.change).toHaveText(/^\+2[123]\d MB needed/);

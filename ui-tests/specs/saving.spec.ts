@@ -116,9 +116,12 @@ test('the command tells of clearing strips that were yet to be saved', async ({
   await lab.setSettings({ saveToNotebook: true });
   const notebook = await lab.openFile(first.path, null);
   await notebook.strip(0).expectConsumed(8);
+  const notice = lab.page.getByText(/saved figures are removed/);
+  // An earlier test's notice may still be fading out.
+  await expect(notice).toHaveCount(0);
   await notebook.command('cellmeter:remove-saved-figures');
   await notebook.strip(0).expectAbsent();
-  await expect(lab.page.getByText(/saved figures are removed/)).toBeVisible();
+  await expect(notice).toBeVisible();
 });
 
 test('Reload Notebook from Disk brings back the runs whose outputs it shows', async ({
