@@ -54,14 +54,17 @@ export class Notebook {
 
   /** The marks in a cell's editor, each as its line's text and then its own. */
   marks(index: number): Promise<string[]> {
-    return this.cell(index)
-      .locator('.jp-CellMeterMark')
-      .evaluateAll(marks =>
-        marks.map(
+    // Found and read in one step, since a mark may be replaced between two.
+    return this.cell(index).evaluateAll(cells =>
+      cells
+        .flatMap(cell => [
+          ...cell.querySelectorAll<HTMLElement>('.jp-CellMeterMark')
+        ])
+        .map(
           mark =>
             `${mark.closest('.cm-line')!.textContent.trim()} | ${mark.dataset.text}`
         )
-      );
+    );
   }
 
   async expectMarks(index: number, marks: (string | RegExp)[]): Promise<void> {
