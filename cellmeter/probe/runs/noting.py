@@ -33,15 +33,12 @@ class Noter:
                 start = row["end"] if row["start"] is None else row["start"]
                 seen = (self._totals.setdefault(key, start), start, row["end"])
                 has_moved |= max(*seen, row["peak"] or 0) - min(seen) >= MUCH
-        is_due = has_moved or DELETES.search(source)
-        if not is_due and self._notes is None:
-            return
         with contextlib.suppress(Exception):  # the record matters more, as when memory is out
             count = record["execution_count"]
-            if (
-                not is_due
-                and self._notes
-                and not self._notes.may_be_outdated(self._shell, source, count)
+            if not (
+                has_moved
+                or DELETES.search(source)
+                or (self._notes and self._notes.may_be_outdated(self._shell, source, count))
             ):
                 return
             self._totals = {key: row["end"] for key, row in rows.items() if row["end"] is not None}
