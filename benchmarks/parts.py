@@ -5,11 +5,11 @@ import random
 from statistics import median
 
 from common import positive, print_machine, print_row
-from overhead import WRITES
+from overhead import WORKLOADS
 from sides import PLAIN, SERVED, Launcher, Side
 from tools import BARE, CELLMETER, CellMeter
 
-CELLS = {"pass": ("pass", 9), "writes": (WRITES, 1)}
+CELLS = {each.name: (each.code, each.runs) for each in WORKLOADS if each.name in ("pass", "writes")}
 HOOKS = [("hooks", "Hooks", "_begin"), ("hooks", "Hooks", "_end")]
 MESSAGES = [("channel", "Channel", "send_and_wait"), ("channel", "Channel", "send_with_next")]
 WITHOUT_LINES = CellMeter(measureLines=False)
